@@ -1,0 +1,37 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+setup(
+    name="dro_gait",
+    version="0.1.0",
+    description="Distributionally robust gait selection for legged robots",
+    license="Apache-2.0",
+    python_requires=">=3.10",
+    packages=find_packages(include=["dro_gait", "dro_gait.*"]),
+    package_data={"dro_gait": ["py.typed", "example/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/dro_gait"]),
+        ("share/dro_gait", ["package.xml"]),
+        ("share/dro_gait/config", glob("config/*.yaml")),
+        ("share/dro_gait/launch", glob("launch/*.launch.py")),
+    ],
+    install_requires=[
+        "numpy>=1.21",
+        "pyarrow>=14",
+        "PyYAML>=5.4",
+        "scipy>=1.8",
+        "torch>=2.2",
+        "tqdm>=4.57",
+    ],
+    extras_require={"test": ["pytest"]},
+    entry_points={
+        "console_scripts": [
+            "dro-gait = dro_gait.cli.main:main",
+            "logger_node = dro_gait.nodes.main:logger",
+            "selector_node = dro_gait.nodes.main:selector",
+            "trainer_node = dro_gait.nodes.main:trainer",
+        ]
+    },
+    zip_safe=False,
+)
