@@ -1,0 +1,85 @@
+"""Parsers of single settings. Each raises a ValueError that says what it expected."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from dro_gait.errors import DroGaitError
+
+T = TypeVar("T")
+
+
+def column_name(name: str) -> str:
+    """Columns match whatever their letter case and spacing."""
+    return "_".join(name.lower().split())
+
+
+def number(low: float = -math.inf, high: float = math.inf) -> Callable[[Any], float]:
+    def parse(value: Any) -> float:
+        try:
+            # Through text, since YAML reads 1e-2 as a string and `true` is no number.
+            parsed = float(str(value))
+        except ValueError:
+            parsed = math.nan
+        if not math.isfinite(parsed):
+            raise ValueError("a number")
+        if not low <= parsed <= high:
+            raise ValueError(f"from {low:g} to {high:g}" if high < math.inf else f"{low:g} or more")
+        return parsed
+
+    return parse
+
+
+def count(value: Any) -> int:
+    parsed = number(0, 2**53)(value)
+    if not parsed.is_integer():
+        raise ValueError("a whole number")
+    return int(parsed)
+
+
+def switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("true or false")
+    return value
+
+
+def text(value: Any) -> str:
+    if isinstance(value, bool) or not isinstance(value, str | int | Path):
+        raise ValueError("text, in quotes if need be")
+    return str(value).strip()
+
+
+def name(value: Any) -> str:
+    parsed = text(value)
+    if not parsed or not parsed.isprintable():
+        raise ValueError("a name")
+    return parsed
+
+
+def names(fewest: int, most: int) -> Callable[[Any], tuple[str, ...]]:
+    def parse(value: Any) -> tuple[str, ...]:
+        if not isinstance(value, list | tuple) or not fewest <= len(value) <= most:
+            raise ValueError(f"a list of {fewest} to {most} names, such as [a, b]")
+        parsed = tuple(map(name, value))
+        if len(set(map(column_name, parsed))) < len(parsed):
+            raise ValueError("a list without repeats")
+        return parsed
+
+    return parse
+
+
+def choice(options: tuple[str, ...]) -> Callable[[Any], str]:
+    def parse(value: Any) -> str:
+        if value not in options:
+            raise ValueError(" or ".join(options))
+        return str(value)
+
+    return parse
+
+
+def checked(key: str, parse: Callable[[Any], T], value: Any) -> T:
+    try:
+        return parse(value)
+    except ValueError as error:
+        raise DroGaitError(f"`{key}` must be {error}, not {value!r}") from None
