@@ -1,0 +1,1 @@
+"""Ambiguity sets and their duals. Nothing here knows of gaits or ROS."""

@@ -1,0 +1,87 @@
+"""Points without structure, visited one tile of transport costs at a time."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from dro_gait.robust.geometry import Geometry, Moves, Response
+
+Costs = Callable[[Tensor], Tensor]
+"""From the indices of some points to their transport costs to every target."""
+
+# Pairs in a tile: a CPU wants them in its cache, and a GPU wants few launches.
+_CPU_TILE = 2**18
+_GPU_TILE = 2**25
+# Adds nothing to a sum that holds exp(0); anything lower would take exp's slow path.
+_NEGLIGIBLE = -60.0
+
+
+def squared_distance(points: Tensor, targets: Tensor) -> Costs:
+    centre = points.mean(0)
+    points, targets = points - centre, targets - centre
+    # Less its rounding error, so that staying costs nothing at all.
+    norms = points.square().sum(1, keepdim=True) * (1 - 32 * torch.finfo(points.dtype).eps)
+    target_norms = targets.square().sum(1, keepdim=True)
+    left = torch.cat([-2 * points, norms, torch.ones_like(norms)], 1)
+    right = torch.cat([targets, torch.ones_like(target_norms), target_norms], 1).T.contiguous()
+    return lambda rows: (left[rows] @ right).clamp_(min=0)
+
+
+class Cloud:
+    """A `SoftGeometry` with any costs. Only the sources' rows are ever asked for."""
+
+    def __init__(self, costs: Costs, sources: Tensor, mass: Tensor) -> None:
+        self.sources, self.mass = sources, mass
+        self._costs = costs
+
+    def best_moves(self, loss: Tensor, multiplier: float) -> Moves:
+        targets, paid = [], []
+        for sources in self.sources.split(_tile_rows(loss)):
+            costs = self._costs(sources)
+            target = torch.add(loss, costs, alpha=-multiplier).max(1).indices
+            targets.append(target)
+            paid.append(costs.gather(1, target[:, None])[:, 0])
+        return Moves(torch.cat(targets), torch.cat(paid))
+
+    def soft_response(
+        self, loss: Tensor, multiplier: Tensor, eta: Tensor, *, narrow: bool = False
+    ) -> Response:
+        value, transport, distribution = (
+            loss.new_zeros(()),
+            loss.new_zeros(()),
+            torch.zeros_like(loss),
+        )
+        gain, price = eta * loss.detach(), -eta * multiplier.detach()
+        rows = _tile_rows(loss)
+        for sources, mass in zip(self.sources.split(rows), self.mass.split(rows), strict=True):
+            costs = self._costs(sources)
+            scores = torch.addcmul(gain, costs, price)
+            top = scores.amax(1, keepdim=True)
+            odds = scores.sub_(top).clamp_(min=_NEGLIGIBLE).exp_()
+            total = odds.sum(1)
+            value += mass @ (top[:, 0] + total.log() - math.log(len(loss))) / eta
+            distribution += (mass / total) @ odds
+            transport += (mass / total) @ odds.mul_(costs).sum(1)
+        return Response(value, distribution, transport)
+
+
+class Extended:
+    """A `Geometry` on `points`, with `extra` targets that follow them in the loss."""
+
+    def __init__(self, base: Geometry, points: Tensor, extra: Tensor) -> None:
+        self.sources, self.mass = base.sources, base.mass
+        self._base, self._size = base, len(points)
+        self._extra = Cloud(squared_distance(points, extra), base.sources, base.mass)
+
+    def best_moves(self, loss: Tensor, multiplier: float) -> Moves:
+        base = self._base.best_moves(loss[: self._size], multiplier)
+        target, cost = self._extra.best_moves(loss[self._size :], multiplier)
+        target = target + self._size
+        better = loss[target] - multiplier * cost > loss[base.target] - multiplier * base.cost
+        return Moves(target.where(better, base.target), cost.where(better, base.cost))
+
+
+def _tile_rows(loss: Tensor) -> int:
+    return max(1, (_CPU_TILE if loss.is_cpu else _GPU_TILE) // len(loss))

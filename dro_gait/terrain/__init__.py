@@ -1,0 +1,1 @@
+"""Terrain fractions and the finite supports that stand for them, on numpy alone."""

@@ -1,0 +1,33 @@
+"""Checking and normalising terrain observations."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def fault(observation: Sequence[float], classes: int) -> str | None:
+    """Why one observation cannot be used, if it cannot."""
+    if len(observation) != classes:
+        return f"wrong length, {len(observation)} values for {classes} classes"
+    total = sum(observation)
+    if not math.isfinite(total):
+        return "NaN or infinite value"
+    if min(observation) < 0:
+        return "negative value"
+    return None if total else "all zero"
+
+
+def normalise(rows: Floats) -> tuple[Floats, Mask]:
+    """Rows scaled to a sum of 1, and which of them have no `fault`. The rest become uniform."""
+    with np.errstate(all="ignore"):
+        total = rows @ np.ones(rows.shape[1])
+        usable = np.isfinite(total) & (total > 0) & ~(rows < 0).any(1)
+        fractions = rows / total[:, None]
+    fractions[~usable] = 1 / rows.shape[1]
+    return fractions, usable

@@ -1,0 +1,70 @@
+"""Every mixture of up to four classes in steps of 1/divisions."""
+
+import numpy as np
+
+from dro_gait.terrain.fractions import Floats, Indices
+
+MAX_CLASSES = 4
+_CHUNK = 2**15
+
+
+class Lattice:
+    def __init__(self, classes: int, divisions: int) -> None:
+        self.divisions = divisions
+        # A point is addressed by its running totals, of which the last is always `divisions`.
+        shape = (divisions + 1,) * (classes - 1)
+        totals = np.indices(shape).reshape(classes - 1, -1).T
+        counts = np.diff(totals, prepend=0, append=divisions)
+        inside = (counts >= 0).all(1)
+        self._counts: Indices = counts[inside]
+        self._index: Indices = np.cumsum(inside) - 1
+        self._strides = (divisions + 1) ** np.arange(classes - 2, -1, -1)
+        self.points: Floats = self._counts / divisions
+
+    @property
+    def cells(self) -> Indices:
+        """Integer coordinates on at most three axes, with the same distances as the counts."""
+        if self._counts.shape[1] < MAX_CLASSES:
+            return self._counts
+        return self._counts[:, [0, 0, 1]] + self._counts[:, [1, 2, 2]]
+
+    @property
+    def rounding_variance(self) -> float:
+        """The most that `spread` can add to the squared distance of any mixture."""
+        return float(self._counts.shape[1] / 4 / self.divisions**2)
+
+    def locate(self, fractions: Floats) -> Indices:
+        """The point that each mixture rounds to: less than a step away in every class."""
+        totals = fractions[..., :-1].cumsum(-1) * self.divisions
+        # Just over a half, so that round numbers fall the same way in float32 and float64.
+        address: Indices = (totals + 0.5001).astype(np.intp) @ self._strides
+        return self._index[address]
+
+    def edges(self) -> tuple[Indices, Indices]:
+        """The two ends of each edge of the cells that `spread` uses."""
+        totals = self._counts[:, :-1].cumsum(1)
+        rises = np.indices((2,) * totals.shape[1]).reshape(totals.shape[1], -1).T[1:]
+        ends = totals[:, None] + rises
+        inside = (np.diff(ends, prepend=0, append=self.divisions) >= 0).all(2)
+        return inside.nonzero()[0], self._index[ends[inside] @ self._strides]
+
+    def spread(self, fractions: Floats) -> tuple[Floats, float]:
+        """Shares each row among the corners of its cell so that their mean is the row.
+
+        Returns the weight of each point, and the mean squared distance that this moved a row.
+        """
+        weights = np.zeros(len(self.points))
+        variance = 0.0
+        for start in range(0, len(fractions), _CHUNK):
+            scaled = fractions[start : start + _CHUNK] * self.divisions
+            totals = scaled[:, :-1].cumsum(1).round(9)
+            base = totals.astype(np.intp)
+            # Raising totals in order of their remainders visits the cell's corners.
+            order = np.argsort(base - totals, axis=1)
+            remainders = np.take_along_axis(totals - base, order, 1)
+            shares = -np.diff(remainders, prepend=1.0, append=0.0)
+            corners = np.column_stack([base @ self._strides, self._strides[order]]).cumsum(1)
+            used = shares > 0
+            weights += np.bincount(self._index[corners[used]], shares[used], len(weights))
+            variance += float((scaled % 1 * (1 - scaled % 1)).sum())
+        return weights / len(fractions), variance / len(fractions) / self.divisions**2

@@ -1,0 +1,57 @@
+"""Mixtures of many classes, where a lattice would be too large."""
+
+import numpy as np
+
+from dro_gait.terrain.fractions import Floats, Indices
+
+_TILE = 2**18
+_SAMPLE = 2**14
+_ROUNDS = 8
+
+
+class Scatter:
+    def __init__(self, points: Floats) -> None:
+        self.points = points
+        self._columns = np.ascontiguousarray(points.T)
+        self._half_norms = (points**2).sum(1) / 2
+
+    def locate(self, fractions: Floats) -> Indices:
+        """The nearest point to each mixture."""
+        rows = max(1, _TILE // len(self.points))
+        if fractions.ndim == 1 or len(fractions) <= rows:
+            nearest: Indices = (fractions @ self._columns - self._half_norms).argmax(-1)
+            return nearest
+        starts = range(0, len(fractions), rows)
+        return np.concatenate([self.locate(fractions[start : start + rows]) for start in starts])
+
+
+def squared_distances(rows: Floats, columns: Floats) -> Floats:
+    squares: Floats = (rows**2).sum(1)[:, None] + (columns**2).sum(1) - 2 * rows @ columns.T
+    return squares.clip(min=0)
+
+
+def farthest_points(points: Floats, count: int) -> Floats:
+    """Up to `count` distinct points, each as far as possible from those before it."""
+    norms = (points**2).sum(1)
+    gaps = np.full(len(points), np.inf)
+    chosen: list[int] = []
+    while len(chosen) < count and gaps.max() > 1e-12:
+        chosen.append(last := int(gaps.argmax()))
+        gaps = np.minimum(gaps, norms + norms[last] - 2 * (points @ points[last]))
+    return points[chosen]
+
+
+def centroids(rows: Floats, group: Indices) -> tuple[Floats, Indices]:
+    """The mean row of each group that has any, and the groups renumbered to match."""
+    sizes = np.bincount(group)
+    sums = np.column_stack([np.bincount(group, column) for column in rows.T])
+    return sums[sizes > 0] / sizes[sizes > 0, None], (np.cumsum(sizes > 0) - 1)[group]
+
+
+def cluster(rows: Floats, count: int) -> tuple[Floats, Indices]:
+    """k-means: up to `count` centres, and each row's centre."""
+    sample = rows[np.random.default_rng(0).permutation(len(rows))[:_SAMPLE]]
+    centres = farthest_points(sample, count)
+    for _ in range(_ROUNDS):
+        centres, _ = centroids(sample, Scatter(centres).locate(sample))
+    return centroids(rows, Scatter(centres).locate(rows))
