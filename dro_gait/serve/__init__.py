@@ -1,0 +1,1 @@
+"""The policy file and the selector, on numpy alone."""

@@ -1,0 +1,181 @@
+"""A trained policy and its file."""
+
+import hashlib
+import io
+import json
+import os
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dro_gait.config import Settings
+from dro_gait.errors import DroGaitError
+from dro_gait.files import full_path, write_durably
+from dro_gait.terrain.fractions import Floats, Indices, Mask, normalise
+from dro_gait.terrain.lattice import MAX_CLASSES, Lattice
+from dro_gait.terrain.scatter import Scatter
+
+FORMAT = "dro_gait policy"
+FORMAT_VERSION = 1
+MAX_BYTES = 2**26
+_MAX_DIVISIONS = 100
+_CHUNK = 2**12
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """A network that scores gaits, and a table of the gaits it may choose on each terrain."""
+
+    gaits: tuple[str, ...]
+    settings: Settings
+    data: Mapping[str, Any]
+    """The `sha256` of the training log, and its numbers of `rows` and `runs`."""
+    layers: tuple[Floats, ...]
+    """Each is (inputs + 1, outputs) with its bias last. A ReLU comes between layers."""
+    space: Lattice | Scatter
+    worst_costs: Floats
+    """(points, gaits): the worst expected cost of a segment, within the outcome ball."""
+    allowed: Mask
+    """(points, gaits): tried nearby and under the fall limit, or the best there is."""
+
+    @property
+    def terrains(self) -> tuple[str, ...]:
+        return self.settings.terrains
+
+    @cached_property
+    def id(self) -> str:
+        """A short hash of all that decides a choice."""
+        digest = hashlib.sha256(repr((self.terrains, self.gaits)).encode())
+        for array in (*self.layers, self.worst_costs, self.allowed):
+            digest.update(array.tobytes())
+        return digest.hexdigest()[:12]
+
+    def select(self, terrain: ArrayLike) -> str | NDArray[np.str_]:
+        """The gait for one terrain, (classes,), or for each of many, (rows, classes).
+
+        As in the selector, an unusable observation gets the safe gait.
+        """
+        rows = np.asarray(terrain, np.float64)
+        if rows.ndim not in (1, 2) or rows.shape[-1] != len(self.terrains):
+            raise DroGaitError(f"terrain needs a value for each of {', '.join(self.terrains)}")
+        fractions, usable = normalise(np.atleast_2d(rows))
+        safe = self.settings.safe_gait
+        if safe not in self.gaits and not usable.all():
+            raise DroGaitError(
+                f"terrain {usable.argmin() + 1} is unusable, and the safe gait {safe!r} is not one "
+                f"of {', '.join(self.gaits)}: train with `safe_gait` set"
+            )
+        gaits = np.where(usable, np.array(self.gaits)[self.choose(fractions)], safe)
+        return str(gaits[0]) if rows.ndim == 1 else gaits
+
+    def choose(self, fractions: Floats) -> Indices:
+        """The index of the gait for each row of valid fractions."""
+        chunks = np.split(fractions, range(_CHUNK, len(fractions), _CHUNK))
+        return np.concatenate([self.lookup(chunk)[1] for chunk in chunks])
+
+    def lookup(self, fractions: Floats) -> tuple[Indices, Indices]:
+        """The row of the tables and the chosen gait, for one observation or for many."""
+        scores = fractions
+        for layer in self.layers[:-1]:
+            scores = np.maximum(scores @ layer[:-1] + layer[-1], 0)
+        scores = scores @ self.layers[-1][:-1] + self.layers[-1][-1]
+        point = self.space.locate(fractions)
+        return point, np.where(self.allowed[point], scores, -np.inf).argmax(-1)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Replaces `path` atomically and durably."""
+        # Paths belong to the machine that trained, and a policy travels.
+        settings = self.settings.parameters() | {"policy": "", "dataset": ""}
+        header = {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "gaits": self.gaits,
+            "settings": settings,
+            "data": dict(self.data),
+            "layers": len(self.layers),
+        }
+        arrays: dict[str, Any] = {f"layer_{i}": layer for i, layer in enumerate(self.layers)}
+        if isinstance(self.space, Lattice):
+            header["divisions"] = self.space.divisions
+        else:
+            arrays["points"] = self.space.points
+        arrays |= {"worst_costs": self.worst_costs, "allowed": self.allowed}
+        content = io.BytesIO()
+        np.savez(content, header=json.dumps(header), **arrays)
+        write_durably(full_path(path), content.getvalue())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Policy":
+        path = full_path(path)
+        with path.open("rb") as file:
+            content = io.BytesIO(file.read(MAX_BYTES + 1))
+        try:
+            with zipfile.ZipFile(content) as archive:
+                if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                    raise DroGaitError(f"it unpacks to over {MAX_BYTES >> 20} MB")
+            content.seek(0)
+            with np.load(content, allow_pickle=False) as arrays:
+                return cls._from_arrays(arrays)
+        except DroGaitError as error:
+            raise DroGaitError(f"{path} is not a usable policy: {error}") from None
+        except _DAMAGE:
+            raise DroGaitError(
+                f"{path} is damaged or is not a policy: copy it again, or run `dro-gait train`"
+            ) from None
+
+    @classmethod
+    def _from_arrays(cls, arrays: Mapping[str, Any]) -> "Policy":
+        header = json.loads(str(arrays["header"]))
+        _require(header["format"] == FORMAT)
+        if header["version"] != FORMAT_VERSION:
+            raise DroGaitError(f"it has format version {header['version']}, so update dro_gait")
+        settings = Settings.parse(header["settings"])
+        gaits = Settings(gaits=header["gaits"], safe_gait=header["gaits"][0]).gaits
+        width = len(settings.terrains)
+        space: Lattice | Scatter
+        if "divisions" in header:
+            _require(width <= MAX_CLASSES and 0 < header["divisions"] <= _MAX_DIVISIONS)
+            space = Lattice(width, header["divisions"])
+        else:
+            space = Scatter(_finite(arrays["points"]))
+            _require(space.points.shape[1:] == (width,) and len(space.points) > 0)
+        layers = tuple(_finite(arrays[f"layer_{i}"]) for i in range(header["layers"]))
+        for layer in layers:
+            _require(layer.shape[0] == width + 1)
+            width = layer.shape[1]
+        worst_costs, allowed = _finite(arrays["worst_costs"]), arrays["allowed"].astype(bool)
+        _require(len(layers) > 0 and width == len(gaits) and bool(allowed.any(1).all()))
+        _require(worst_costs.shape == allowed.shape == (len(space.points), len(gaits)))
+        return cls(gaits, settings, header["data"], layers, space, worst_costs, allowed)
+
+
+# What zipfile, numpy and json raise on bytes that they cannot read, or on a foreign layout.
+_DAMAGE = (
+    AttributeError,
+    EOFError,
+    LookupError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ValueError("inconsistent policy")
+
+
+def _finite(array: Any) -> Floats:
+    matrix = np.asarray(array, np.float64)
+    _require(matrix.ndim == 2 and bool(np.isfinite(matrix).all()))
+    return matrix
