@@ -1,0 +1,1 @@
+"""Logs of segments: joined from streams, stored in SQLite, read from tables."""

@@ -1,0 +1,129 @@
+"""A validated log of segments, held as arrays."""
+
+import hashlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dro_gait.config import MAX_GAITS, Settings
+from dro_gait.data import cost
+from dro_gait.errors import DroGaitError
+from dro_gait.terrain.fractions import Floats, Indices, Mask, fault, normalise
+
+
+@dataclass(frozen=True)
+class Labels:
+    """A column of names: row i holds `names[codes[i]]`, and `names` is sorted."""
+
+    names: tuple[str, ...]
+    codes: Indices
+
+    @classmethod
+    def of(cls, values: ArrayLike) -> "Labels":
+        names, codes = np.unique(np.asarray(values).astype(str), return_inverse=True)
+        return cls(tuple(names.tolist()), codes.reshape(np.shape(values)))
+
+    @classmethod
+    def coded(cls, names: Sequence[str], codes: Indices) -> "Labels":
+        """From names in any order, with repeats."""
+        merged = cls.of(names)
+        return cls(merged.names, merged.codes[codes])
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Labels"]) -> "Labels":
+        offsets = np.cumsum([0, *(len(part.names) for part in parts)])
+        codes = [part.codes + offset for part, offset in zip(parts, offsets, strict=False)]
+        return cls.coded([name for part in parts for name in part.names], np.concatenate(codes))
+
+
+@dataclass(frozen=True)
+class Log:
+    terrain: Floats
+    gait: Labels
+    run: Labels
+    propensity: Floats
+    """NaN where unknown."""
+    outcomes: Mapping[str, Floats]
+    """Each of `Settings.outcome_names`, NaN where unknown."""
+
+    def __len__(self) -> int:
+        return len(self.terrain)
+
+    @classmethod
+    def concatenate(cls, logs: Sequence["Log"]) -> "Log":
+        if len(logs) == 1:
+            return logs[0]
+        return cls(
+            np.concatenate([log.terrain for log in logs]),
+            _one_spelling(Labels.concatenate([log.gait for log in logs])),
+            Labels.concatenate([log.run for log in logs]),
+            np.concatenate([log.propensity for log in logs]),
+            {key: np.concatenate([log.outcomes[key] for log in logs]) for key in logs[0].outcomes},
+        )
+
+    def digest(self) -> str:
+        """A SHA-256 of all that training reads."""
+        digest = hashlib.sha256(repr((self.gait.names, tuple(self.outcomes))).encode())
+        for column in (self.terrain, self.gait.codes, *self.outcomes.values()):
+            digest.update(np.ascontiguousarray(column).data)
+        return digest.hexdigest()
+
+
+def checked_log(
+    terrain: Floats,
+    gait: Labels,
+    run: Labels | None,
+    numbers: Mapping[str, Floats],
+    settings: Settings,
+    place: Callable[[int], str] = "row {}".format,
+) -> Log:
+    """The one gate for rows from any source. `numbers` holds outcomes and `propensity`."""
+
+    def refuse(bad: Mask, problem: str | Callable[[int], str]) -> None:
+        if bad.any():
+            row, others = int(bad.argmax()), int(bad.sum()) - 1
+            more = f" (and {others:,} more)" if others else ""
+            text = problem if isinstance(problem, str) else problem(row)
+            raise DroGaitError(f"{place(row)}{more}: {text}")
+
+    fractions, usable = normalise(terrain)
+    refuse(~usable, lambda row: f"bad terrain: {fault(terrain[row].tolist(), terrain.shape[1])}")
+    total = terrain.sum(1)
+    refuse(
+        (abs(total - 1) > 0.101) & (abs(total - 100) > 10.1),
+        lambda row: (
+            f"{' + '.join(settings.terrains)} is {total[row]:g}, not 1 or 100: "
+            "correct the row, or list every class in `terrains`"
+        ),
+    )
+
+    def rows_of(names: list[str]) -> Mask:
+        return np.array([name in names for name in gait.names], bool)[gait.codes]
+
+    gait = _one_spelling(gait, settings.gaits)
+    unnamed = [name for name in gait.names if not name or not name.isprintable()]
+    refuse(rows_of(unnamed), "`gait` must be a name")
+    refuse(
+        rows_of([name for name in gait.names if settings.gaits and name not in settings.gaits]),
+        lambda row: f"the gait {gait.names[gait.codes[row]]!r} is not in `gaits`: add it there",
+    )
+
+    propensity = numbers.get("propensity", np.full(len(terrain), np.nan))
+    refuse((propensity <= 0) | (propensity > 1), "`propensity` must be above 0 and at most 1")
+    outcomes = cost.complete(numbers, len(terrain), settings)
+    for bad, problem in cost.faults(outcomes, settings):
+        refuse(bad, problem)
+    run = run or Labels(("",), np.zeros(len(terrain), np.intp))
+    return Log(fractions, gait, run, propensity, outcomes)
+
+
+def _one_spelling(gait: Labels, listed: Sequence[str] = ()) -> Labels:
+    """`Trot` and `trot` are one gait, spelled as in `listed` or else as in most rows."""
+    by_use = [gait.names[code] for code in np.bincount(gait.codes).argsort(kind="stable")]
+    spelling = {name.lower(): name for name in (*by_use, *listed)}
+    gait = Labels.coded([spelling[name.lower()] for name in gait.names], gait.codes)
+    if len(gait.names) > MAX_GAITS:
+        raise DroGaitError(f"the log has {len(gait.names):,} gaits, and the limit is {MAX_GAITS}")
+    return gait
