@@ -1,0 +1,98 @@
+"""`train` and `evaluate` on arrays."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dro_gait.config import Settings, column_name
+from dro_gait.data.log import Labels, Log, checked_log
+from dro_gait.errors import DroGaitError
+from dro_gait.learn.evaluation import Evaluation, assess
+from dro_gait.learn.problem import Problem
+from dro_gait.learn.training import fit
+from dro_gait.serve.policy import Policy
+from dro_gait.terrain.fractions import Floats
+
+
+def train(
+    terrain: ArrayLike,
+    gait: ArrayLike,
+    outcomes: Mapping[str, ArrayLike] | ArrayLike,
+    *,
+    run: ArrayLike | None = None,
+    settings: Settings | Mapping[str, Any] | None = None,
+) -> Policy:
+    """Learns the policy with the lowest worst-case cost.
+
+    Args:
+        terrain: (n, classes), fractions or percentages.
+        gait: (n,), the name of the gait that was run.
+        outcomes: Columns by name, each (n,), such as `energy`, `tilt` and `fell`; or (n,) costs.
+        run: (n,), the run that each row belongs to.
+        settings: `Settings`, or the keys of the configuration file. If these leave `terrains` at
+            its default and there are not four classes, they are named class_1, class_2 and so on.
+    """
+    if not isinstance(settings, Settings):
+        settings = Settings.parse(settings or {})
+    shape = _numbers("terrain", terrain).shape
+    if settings.terrains == Settings.terrains and len(shape) == 2 and shape[1] != 4:
+        settings = replace(settings, terrains=tuple(f"class_{i + 1}" for i in range(shape[1])))
+    return fit(Problem(_log(terrain, gait, outcomes, run, None, settings), settings))
+
+
+def evaluate(
+    policy: Policy,
+    terrain: ArrayLike,
+    gait: ArrayLike,
+    outcomes: Mapping[str, ArrayLike] | ArrayLike,
+    *,
+    run: ArrayLike | None = None,
+    propensity: ArrayLike | None = None,
+) -> Evaluation:
+    """Scores `policy` on a log, with the cost and the radii that it was trained with.
+
+    The arguments are those of `train`. `propensity`, (n,), is the chance with which each row's
+    gait was chosen.
+    """
+    settings = replace(policy.settings, device="auto")
+    return assess(
+        policy, Problem(_log(terrain, gait, outcomes, run, propensity, settings), settings)
+    )
+
+
+def _log(
+    terrain: ArrayLike,
+    gait: ArrayLike,
+    outcomes: Any,
+    run: ArrayLike | None,
+    propensity: ArrayLike | None,
+    settings: Settings,
+) -> Log:
+    rows = _numbers("terrain", terrain)
+    if rows.shape[1:] != (len(settings.terrains),):
+        raise DroGaitError(f"`terrain` must be (rows, {len(settings.terrains)}), not {rows.shape}")
+    named = dict(outcomes) if hasattr(outcomes, "keys") else {"cost": outcomes}
+    numbers = {
+        name: _numbers(name, values)
+        for key, values in named.items()
+        if (name := column_name(str(key))) in settings.outcome_names
+    }
+    if propensity is not None:
+        numbers["propensity"] = _numbers("propensity", propensity)
+    for name, column in {"gait": gait, "run": run, **numbers}.items():
+        if column is not None and np.shape(column) != (len(rows),):
+            raise DroGaitError(
+                f"`{name}` must hold one value for each of {len(rows)} rows, not {np.shape(column)}"
+            )
+    runs = None if run is None else Labels.of(run)
+    return checked_log(rows, Labels.of(gait), runs, numbers, settings)
+
+
+def _numbers(name: str, values: ArrayLike) -> Floats:
+    try:
+        return np.asarray(values, np.float64)
+    except (TypeError, ValueError):
+        raise DroGaitError(f"`{name}` must be an array of numbers") from None

@@ -1,0 +1,93 @@
+"""DR-OPL: gradient descent on the smoothed dual, over the policy and the multiplier together."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from dro_gait.learn.network import Network
+from dro_gait.learn.progress import Progress, silent
+from dro_gait.robust.geometry import NARROW, SoftGeometry
+from dro_gait.robust.wasserstein import smoothed_dual
+
+STEPS = 300
+_LEARNING_RATE = 0.04
+_WARM_UP = 0.1
+_GUIDED = 0.6
+"""The share of the steps over which the tabular optimum's pull fades out."""
+_IMPROBABLE = -30.0
+"""The least log-probability: lower ones change nothing, and denormal numbers are slow."""
+
+
+def descend(
+    network: Network,
+    points: Tensor,
+    costs: Tensor,
+    allowed: Tensor,
+    geometry: SoftGeometry,
+    budget: float,
+    *,
+    guided: bool = True,
+    steps: int = STEPS,
+    progress: Progress = silent,
+) -> None:
+    """Trains `network` in place on `costs` and `allowed`, both (points, gaits).
+
+    The objective is the smoothed worst case of the softmax policy's cost, plus its mean cost over
+    all points, since the worst case ignores terrains that the adversary avoids. The tabular
+    optimum minimises both. An entropy bonus fades while η rises. Unless `guided` is off, the
+    early steps also imitate the table, which revives a gait that the softmax gave up too soon.
+
+    Nothing here reads a value back from the device.
+    """
+    costs, allowed = costs.T.contiguous(), allowed.T.contiguous()
+    best = costs.masked_fill(~allowed, math.inf).amin(0)
+    regret = (costs - best).masked_fill(~allowed, 0)
+    # In units of the mean regret, the constants below suit costs of any size.
+    unit = (regret.sum() / (allowed.sum() - len(best)).clamp(min=1)).clamp(min=1e-12)
+    regret, best = (regret / unit).float(), (best - best.min()) / unit
+    barrier = torch.zeros_like(regret).masked_fill(~allowed, -1e4)
+    terrain = points.float()
+
+    log_multiplier = ((best.std() + 0.1) / math.sqrt(budget + 1e-6)).log().requires_grad_()
+    optimiser = _Adam([*network.layers, log_multiplier])
+    for step in range(steps):
+        done = step / steps
+        temperature = 0.5 * 0.01**done
+        log_policy = (network(terrain) + barrier).log_softmax(0).clamp(min=_IMPROBABLE)
+        loss = best + (log_policy.exp() * (regret + temperature * log_policy)).sum(0)
+        eta = NARROW * 0.1 ** (1 - done) / (loss.max() - loss.min() + 0.1).detach()
+        objective = smoothed_dual(geometry, loss, budget, log_multiplier.exp(), eta, narrow=True)
+        objective = objective + loss.mean()
+        if guided and done < _GUIDED:
+            table = (barrier - regret / temperature).log_softmax(0).clamp(min=_IMPROBABLE).exp()
+            pull = temperature * (1 - done / _GUIDED)
+            objective = objective - pull * (table * log_policy).sum(0).mean()
+        optimiser.step(objective, _LEARNING_RATE * min(done / _WARM_UP, 1, 2 * (1 - done)))
+        progress("training", (step + 1) / steps)
+
+
+class _Adam:
+    """Holds the state of torch's Adam function. Its Adam class takes two seconds to import."""
+
+    def __init__(self, parameters: list[Tensor]) -> None:
+        self._parameters = parameters
+        self._means = [torch.zeros_like(tensor) for tensor in parameters]
+        self._squares = [torch.zeros_like(tensor) for tensor in parameters]
+        self._steps = [torch.zeros(()) for _ in parameters]
+
+    def step(self, objective: Tensor, rate: float) -> None:
+        gradients = list(torch.autograd.grad(objective, self._parameters))
+        with torch.no_grad():
+            adam(
+                *(self._parameters, gradients, self._means, self._squares, [], self._steps),
+                foreach=not objective.is_cpu,
+                amsgrad=False,
+                beta1=0.9,
+                beta2=0.95,
+                lr=rate,
+                weight_decay=0.0,
+                eps=1e-12,
+                maximize=False,
+            )

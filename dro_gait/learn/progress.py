@@ -1,0 +1,10 @@
+"""How training tells its caller where it is."""
+
+from collections.abc import Callable
+
+Progress = Callable[[str, float], None]
+"""Called with the name of a stage and the share of it that is done."""
+
+
+def silent(stage: str, done: float) -> None:
+    """For callers that show no progress."""
