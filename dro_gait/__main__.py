@@ -1,0 +1,5 @@
+import sys
+
+from dro_gait.cli.main import main
+
+sys.exit(main())

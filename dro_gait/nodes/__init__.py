@@ -1,0 +1,1 @@
+"""All ROS code: thin wrappers around the layers below."""

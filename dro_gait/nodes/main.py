@@ -1,0 +1,47 @@
+"""The three executables."""
+
+import signal
+import sys
+import threading
+from importlib import import_module
+from types import FrameType
+
+from dro_gait.errors import EXPECTED, describe
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def selector() -> int:
+    return _run("selector", "SelectorNode")
+
+
+def logger() -> int:
+    return _run("logger", "LoggerNode")
+
+
+def trainer() -> int:
+    return _run("trainer", "TrainerNode")
+
+
+def _run(module: str, name: str) -> int:
+    stop = threading.Event()
+
+    def request_stop(number: int, frame: FrameType | None) -> None:
+        # `ros2 launch` repeats Ctrl-C, and the second must not cut the shutdown short.
+        for each in _SIGNALS:
+            signal.signal(each, signal.SIG_IGN)
+        stop.set()
+
+    for number in _SIGNALS:
+        signal.signal(number, request_stop)
+    try:
+        # Imported under the handlers, so that Ctrl-C during start-up is clean too.
+        getattr(import_module(f"dro_gait.nodes.{module}"), name).run(stop)
+    except EXPECTED as error:
+        print(f"{module}_node: {describe(error)}", file=sys.stderr)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit({"selector": selector, "logger": logger, "trainer": trainer}[sys.argv[1]]())

@@ -1,0 +1,115 @@
+"""trainer_node: trains a candidate from the dataset, and promotes or rolls back on request."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.task import Future
+from std_srvs.srv import Trigger
+
+from dro_gait.data.dataset import count_rows
+from dro_gait.errors import DroGaitError, describe
+from dro_gait.files import EXAMPLE_POLICY, dataset_path, policy_path
+from dro_gait.learn.worker import Worker
+from dro_gait.nodes.base import BaseNode
+from dro_gait.serve.policy import Policy
+from dro_gait.serve.slots import Slots
+
+_INACTIVE = "the trainer is not active: activate it, or set `autostart`"
+
+
+class TrainerNode(BaseNode):
+    NAME = "trainer_node"
+
+    def __init__(self) -> None:
+        super().__init__()
+        served = policy_path(self.settings.policy, self.get_namespace())
+        if served == EXAMPLE_POLICY:
+            raise DroGaitError(
+                "the example policy is read-only: set `policy` to a file of your own"
+            )
+        self._slots = Slots(served, self.settings)
+        self._dataset = dataset_path(self.settings.dataset, self.get_namespace())
+        self._worker: Worker | None = None
+        self._finished = Future()
+        self._stage = ""
+        self._last = (True, "idle")
+        self._rows = self._rows_trained = 0
+
+        # Reentrant, so that the node answers while a caller waits for training to end.
+        self.create_service(
+            Trigger, "~/train", self._train, callback_group=ReentrantCallbackGroup()
+        )
+        self.create_service(Trigger, "~/promote", lambda *_: self._swap(self._slots.promote))
+        self.create_service(Trigger, "~/rollback", lambda *_: self._swap(self._slots.rollback))
+
+    def activate(self) -> None:
+        self._rows_trained = self._count_rows()
+        self.get_logger().info(f"Ready to train {self._slots.candidate} from {self._dataset}")
+
+    def deactivate(self) -> None:
+        if self._worker:
+            self._worker.stop()
+            self._finish((False, "training was stopped"))
+
+    def tick(self, now: float) -> None:
+        if not self._worker:
+            threshold = self.settings.train_after_rows
+            if threshold and self._count_rows() - self._rows_trained >= threshold:
+                self._start()
+        elif result := self._worker.result():
+            self._finish(result)
+        else:
+            if self._worker.stage != self._stage:
+                self._stage = self._worker.stage
+                self.get_logger().info(self._stage.capitalize())
+            self.report()
+
+    def status(self) -> tuple[bytes, str, Mapping[str, object]]:
+        values = {"dataset": self._dataset, "candidate": self._slots.candidate}
+        if self._worker:
+            progress = {"progress": f"{self._worker.done:.2f}"}
+            return DiagnosticStatus.OK, self._worker.stage, values | progress
+        succeeded, account = self._last
+        level = DiagnosticStatus.OK if succeeded else DiagnosticStatus.ERROR
+        return level, account.partition("\n")[0], values
+
+    async def _train(self, *_: object) -> Trigger.Response:
+        if not self.active or self._worker:
+            return Trigger.Response(message="already training" if self._worker else _INACTIVE)
+        self._start()
+        succeeded, account = await self._finished
+        return Trigger.Response(success=succeeded, message=account)
+
+    def _swap(self, swap: Callable[[], Policy]) -> Trigger.Response:
+        if not self.active:
+            return Trigger.Response(message=_INACTIVE)
+        try:
+            message = f"{self._slots.served} now holds policy {swap().id}"
+        except (DroGaitError, OSError) as error:
+            return Trigger.Response(message=describe(error))
+        self.get_logger().info(message)
+        return Trigger.Response(success=True, message=message)
+
+    def _start(self) -> None:
+        self._rows_trained = self._count_rows()
+        self._finished = Future(executor=self.executor)
+        self._worker = Worker(self._dataset, self._slots.candidate, self.settings)
+
+    def _finish(self, result: tuple[bool, str]) -> None:
+        self._worker, self._stage, self._last = None, "", result
+        succeeded, account = result
+        if succeeded:
+            self.get_logger().info(account)
+        else:
+            self.get_logger().error(account)
+        self._finished.set_result(result)
+        self.report()
+
+    def _count_rows(self) -> int:
+        # While the logger holds the file, the last count stands.
+        with contextlib.suppress(DroGaitError):
+            self._rows = count_rows(self._dataset)
+        self._rows_trained = min(self._rows_trained, self._rows)
+        return self._rows

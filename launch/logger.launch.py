@@ -1,0 +1,9 @@
+"""Appends decisions and their outcomes to the dataset."""
+
+from launch import LaunchDescription
+
+from dro_gait.nodes.launching import describe_node
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe_node("logger_node", "dataset")
