@@ -14,8 +14,7 @@ from dro_gait.robust.wasserstein import smoothed_dual
 STEPS = 300
 _LEARNING_RATE = 0.04
 _WARM_UP = 0.1
-_GUIDED = 0.6
-"""The share of the steps over which the tabular optimum's pull fades out."""
+_LOG_BARRIER = 0.15
 _IMPROBABLE = -30.0
 """The least log-probability: lower ones change nothing, and denormal numbers are slow."""
 
@@ -27,17 +26,14 @@ def descend(
     allowed: Tensor,
     geometry: SoftGeometry,
     budget: float,
-    *,
-    guided: bool = True,
-    steps: int = STEPS,
     progress: Progress = silent,
 ) -> None:
     """Trains `network` in place on `costs` and `allowed`, both (points, gaits).
 
     The objective is the smoothed worst case of the softmax policy's cost, plus its mean cost over
     all points, since the worst case ignores terrains that the adversary avoids. The tabular
-    optimum minimises both. An entropy bonus fades while η rises. Unless `guided` is off, the
-    early steps also imitate the table, which revives a gait that the softmax gave up too soon.
+    optimum minimises both. While η rises, an entropy bonus fades, and so does a log barrier, which
+    keeps a gradient on gaits that the softmax would give up too soon.
 
     Nothing here reads a value back from the device.
     """
@@ -47,25 +43,23 @@ def descend(
     # In units of the mean regret, the constants below suit costs of any size.
     unit = (regret.sum() / (allowed.sum() - len(best)).clamp(min=1)).clamp(min=1e-12)
     regret, best = (regret / unit).float(), (best - best.min()) / unit
-    barrier = torch.zeros_like(regret).masked_fill(~allowed, -1e4)
+    banned = torch.zeros_like(regret).masked_fill(~allowed, -1e4)
+    uniform = allowed / allowed.sum(0)
     terrain = points.float()
 
     log_multiplier = ((best.std() + 0.1) / math.sqrt(budget + 1e-6)).log().requires_grad_()
     optimiser = _Adam([*network.layers, log_multiplier])
-    for step in range(steps):
-        done = step / steps
+    for step in range(STEPS):
+        done = step / STEPS
         temperature = 0.5 * 0.01**done
-        log_policy = (network(terrain) + barrier).log_softmax(0).clamp(min=_IMPROBABLE)
+        log_policy = (network(terrain) + banned).log_softmax(0).clamp(min=_IMPROBABLE)
         loss = best + (log_policy.exp() * (regret + temperature * log_policy)).sum(0)
         eta = NARROW * 0.1 ** (1 - done) / (loss.max() - loss.min() + 0.1).detach()
-        objective = smoothed_dual(geometry, loss, budget, log_multiplier.exp(), eta, narrow=True)
-        objective = objective + loss.mean()
-        if guided and done < _GUIDED:
-            table = (barrier - regret / temperature).log_softmax(0).clamp(min=_IMPROBABLE).exp()
-            pull = temperature * (1 - done / _GUIDED)
-            objective = objective - pull * (table * log_policy).sum(0).mean()
+        worst = smoothed_dual(geometry, loss, budget, log_multiplier.exp(), eta, narrow=True)
+        barrier = _LOG_BARRIER * temperature * (1 - done) * (uniform * log_policy).sum(0)
+        objective = worst + (loss - barrier).mean()
         optimiser.step(objective, _LEARNING_RATE * min(done / _WARM_UP, 1, 2 * (1 - done)))
-        progress("training", (step + 1) / steps)
+        progress("training", (step + 1) / STEPS)
 
 
 class _Adam:

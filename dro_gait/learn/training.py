@@ -9,7 +9,7 @@ from dro_gait.learn.progress import Progress, silent
 from dro_gait.serve.policy import Policy
 
 
-def fit(problem: Problem, progress: Progress = silent, *, guided: bool = True) -> Policy:
+def fit(problem: Problem, progress: Progress = silent) -> Policy:
     log, settings, table = problem.log, problem.settings, problem.table
     network = Network(
         len(settings.terrains),
@@ -20,11 +20,7 @@ def fit(problem: Problem, progress: Progress = silent, *, guided: bool = True) -
     )
     points, costs, allowed = map(problem.tensor, (problem.points, table.worst, table.allowed))
     with torch.enable_grad():
-        descend(
-            *(network, points, costs, allowed, problem.geometry, problem.support.budget),
-            guided=guided,
-            progress=progress,
-        )
+        descend(network, points, costs, allowed, problem.geometry, problem.support.budget, progress)
     data = {"sha256": log.digest(), "rows": len(log), "runs": len(log.run.names)}
     space = problem.support.space
     return Policy(

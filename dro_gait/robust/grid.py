@@ -24,19 +24,22 @@ class Grid:
         strides = self._side ** torch.arange(self._axes - 1, -1, -1)
         self._index = (cells * strides).sum(1).to(mass.device)
         self._source_index = self._index[sources]
-        self._points = cells.to(mass) * spacing
+        self._point_in_cell = self._cube(torch.arange(len(cells), device=mass.device), 0)
         ticks = torch.arange(self._side).to(mass) * spacing
         self._axis_cost = (ticks[:, None] - ticks) ** 2
 
     def best_moves(self, loss: Tensor, multiplier: float) -> Moves:
-        best = self._cube(loss, -math.inf)
-        target = self._cube(torch.arange(len(loss), device=loss.device), 0)
-        price = multiplier * self._axis_cost[:, None, :]
-        for _ in range(self._axes):
-            best, choice = (self._lines(best) - price).max(2)
-            target = self._lines(target).T.gather(0, choice)
-        target = target.flatten()[self._source_index]
-        return Moves(target, (self._points[target] - self._points[self.sources]).square().sum(1))
+        price = multiplier * self._axis_cost
+        passes = [self._lines(self._cube(loss, -math.inf))]
+        for _ in range(self._axes - 1):
+            passes.append(self._lines((passes[-1] - price[:, None, :]).amax(2)))
+        # Tracing the sources back through the passes is cheaper than an argmax for every cell.
+        cell, cost = self._source_index, torch.zeros_like(self.mass)
+        for lines in reversed(passes):
+            tick, line = cell // len(lines), cell % len(lines)
+            choice = (lines[line] - price[tick]).max(1).indices
+            cell, cost = line * self._side + choice, cost + self._axis_cost[tick, choice]
+        return Moves(self._point_in_cell[cell], cost)
 
     def soft_response(
         self, loss: Tensor, multiplier: Tensor, eta: Tensor, *, narrow: bool = False
