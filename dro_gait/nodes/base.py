@@ -26,7 +26,7 @@ class BaseNode(LifecycleNode):  # type: ignore[misc]
     NAME: str
 
     def __init__(self) -> None:
-        super().__init__(self.NAME, automatically_declare_parameters_from_overrides=True)
+        super().__init__(self.NAME)
         self.settings = self._declare_settings()
         self.active = False
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
@@ -102,13 +102,12 @@ class BaseNode(LifecycleNode):  # type: ignore[misc]
 
     def _declare_settings(self) -> Settings:
         """Overrides are read untyped, so that `20` serves for a float and `Settings` judges all."""
-        given = self.get_parameters_by_prefix("")
+        # The public way, declaring all overrides automatically, raises on an empty list.
+        given = self._parameter_overrides
         settings = Settings.parse(
             {key: given[key].value for key in given if not key.startswith(_ROS_OWN)}
         )
         for key, value in settings.parameters().items():
-            if key in given:
-                self.undeclare_parameter(key)
             descriptor = ParameterDescriptor(
                 description=Settings.meaning(key), read_only=True, dynamic_typing=True
             )

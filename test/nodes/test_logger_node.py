@@ -1,0 +1,90 @@
+import itertools
+import shutil
+import signal
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from std_msgs.msg import Float64
+
+from dro_gait import Settings
+from dro_gait.data import dataset
+from dro_gait.nodes.demo import asker
+from dro_gait.nodes.messages import best_effort, decision_message, status_message
+from dro_gait.serve.selector import Decision
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "walks.db"
+
+
+def walker(sandbox):
+    """A function that sends one more second of walking, whose energy is its number."""
+    decisions, outcomes = (sandbox.publisher(DiagnosticArray, t) for t in ("decision", "outcome"))
+    sandbox.wait(lambda: "logger" in sandbox.diagnostics, "logger")
+    seconds = itertools.count(1)
+
+    def walk(**changes):
+        second = next(seconds)
+        decision = Decision((1.0, 0, 0, 0), "trot", 0.5, "policy", None, "", second)
+        decisions.publish(decision_message(decision, second * 10**9))
+        values = {"start": second, "end": second + 1, "energy": second, "tilt": 0.1} | changes
+        outcomes.publish(status_message("outcome", 0, values))
+
+    return walk
+
+
+def test_counted_rows_survive_a_kill_in_a_copy_of_the_file_alone(sandbox, path):
+    process = sandbox.start("logger", {"dataset": str(path)})
+    walk = walker(sandbox)
+    sandbox.wait(lambda: walk() or int(sandbox.diagnostics["logger"]["rows"]) > 100, "rows")
+    process.kill()
+    process.wait()
+    counted = int(sandbox.diagnostics["logger"]["rows"])
+    copy = Path(shutil.copy(path, path.with_name("copy.db")))
+    for file in (copy, path):
+        energy = dataset.read(file, Settings()).outcomes["energy"]
+        assert energy[:counted].tolist() == list(range(1, counted + 1))
+
+
+def test_rows_wait_while_the_file_is_locked_and_bad_ones_are_counted(sandbox, path):
+    process = sandbox.start("logger", {"dataset": str(path)})
+    walk = walker(sandbox)
+    with closing(sqlite3.connect(path, isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        walk()
+        walk(energy="lots")
+        walk()
+        sandbox.wait_for_status("logger", "unwritten", "2")
+        assert sandbox.diagnostics["logger"]["rows"] == "0"
+        assert sandbox.diagnostics["logger"]["dropped"] == "1"
+    process.send_signal(signal.SIGINT)
+    assert process.wait(10) == 0
+    assert dataset.read(path, Settings()).outcomes["energy"].tolist() == [1, 3]
+
+
+def test_a_first_log_by_exploration_with_best_effort_costs(sandbox, path):
+    gaits = ["crawl", "pace", "trot"]
+    sandbox.start("logger", {"dataset": str(path)})
+    sandbox.start("selector", {"explore": {"gaits": gaits, "rate": 1.0}})
+    costs = sandbox.publisher(Float64, "cost", best_effort(10), readers=2)
+    ask = asker(sandbox)
+    sandbox.wait(lambda: "logger" in sandbox.diagnostics, "logger")
+
+    def walk():
+        for _ in range(4):
+            gait = ask((0, 1, 0, 0))["gait"]
+            time.sleep(0.05)
+        costs.publish(Float64(data=float(gaits.index(gait))))
+        time.sleep(0.01)
+        return int(sandbox.diagnostics["logger"]["rows"]) >= 15
+
+    sandbox.wait(walk, "rows")
+    log = dataset.read(path, Settings())
+    assert len(log.gait.names) > 1
+    assert [gaits.index(log.gait.names[c]) for c in log.gait.codes] == log.outcomes["cost"].tolist()
+    assert log.propensity == pytest.approx(1 / 3)

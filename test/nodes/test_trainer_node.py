@@ -1,0 +1,58 @@
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from dro_gait import Policy, Settings
+from dro_gait.data.sources import read_log
+from dro_gait.files import EXAMPLE_LOG
+from dro_gait.nodes.demo import asker, replay, run_demo
+
+LOG = read_log([EXAMPLE_LOG], Settings())
+
+
+def test_the_whole_loop(sandbox, rule):
+    served = sandbox.folder / "served.npz"
+    rule("pace").save(served)
+    for name in ("logger", "trainer", "selector"):
+        sandbox.start(name, {"policy": str(served), "train_after_rows": len(LOG)})
+        if name == "trainer":
+            failure = sandbox.call("trainer_node/train")
+            assert not failure.success
+            replay(sandbox, LOG)
+
+    sandbox.wait(lambda: "progress" in sandbox.diagnostics["trainer"], "progress")
+    assert sandbox.call("trainer_node/train").message == "already training"
+    sandbox.wait(lambda: "Wrote" in sandbox.diagnostics["trainer"]["summary"], "candidate", 120)
+    candidate = Policy.load(served.with_suffix(".candidate.npz"))
+    assert candidate.data["rows"] == len(LOG)
+
+    ask = asker(sandbox)
+    assert ask((1, 0, 0, 0))["gait"] == "pace"
+    for service, policy in (("promote", candidate), ("rollback", rule("pace"))):
+        assert sandbox.call(f"trainer_node/{service}").success
+        sandbox.wait_for_status("selector", "policy_id", policy.id)
+        assert ask((1, 0, 0, 0))["policy_id"] == policy.id
+    assert not sandbox.call("trainer_node/rollback").success
+
+
+def test_ctrl_c_during_training_leaves_no_worker(sandbox):
+    sandbox.start("logger")
+    trainer = sandbox.start("trainer")
+    replay(sandbox, LOG)
+    sandbox.request("trainer_node/train")
+    sandbox.wait(lambda: "progress" in sandbox.diagnostics.get("trainer", {}), "progress")
+    (worker,) = Path(f"/proc/{trainer.pid}/task/{trainer.pid}/children").read_text().split()
+    trainer.send_signal(signal.SIGINT)
+    assert trainer.wait(10) == 0
+    with pytest.raises(ProcessLookupError):
+        os.getpgid(int(worker))
+
+
+def test_the_demo(tmp_path, example):
+    lines = []
+    run_demo(tmp_path, lines.append)
+    answers = {line[:18].strip(): line[18:].split()[0] for line in lines[-7:]}
+    assert answers["sand"] == example.select([1, 0, 0, 0])
+    assert answers["a blind camera"] == "crawl"

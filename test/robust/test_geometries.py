@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+import torch
+
+from dro_gait.robust import cloud
+from dro_gait.robust.geometry import NARROW, atoms
+from dro_gait.robust.grid import Grid
+from dro_gait.robust.wasserstein import exact, smoothed_dual
+from dro_gait.terrain.lattice import Lattice
+from truth import dense_smoothed_dual, primal_wasserstein, squared_distance
+
+
+@pytest.fixture(params=[("grid", 2), ("grid", 3), ("grid", 4), ("cloud", 4)], ids=str)
+def space(request, monkeypatch):
+    """A geometry, a loss, and the same problem as a dense cost and a nominal distribution."""
+    kind, classes = request.param
+    monkeypatch.setattr(cloud, "_CPU_TILE", 500)
+    lattice, rng = Lattice(classes, 5), np.random.default_rng(classes)
+    points = torch.as_tensor(lattice.points)
+    nominal = torch.as_tensor(rng.random(len(points)) * (np.arange(len(points)) % 3 > 0))
+    nominal /= nominal.sum()
+    held = atoms(nominal, points.device)
+    geometry = (
+        Grid(torch.as_tensor(lattice.cells), 1 / 5, *held)
+        if kind == "grid"
+        else cloud.Cloud(cloud.squared_distance(points, points), *held)
+    )
+    loss = torch.as_tensor(rng.random(len(points)))
+    return geometry, loss, squared_distance(points, points), nominal
+
+
+@pytest.mark.parametrize("epsilon", [0, 0.003, 0.05, 100])
+def test_exact_value_solves_the_primal(space, epsilon):
+    geometry, *dense = space
+    expected = primal_wasserstein(*(part.numpy() for part in dense), epsilon)
+    assert exact(geometry, dense[0], epsilon).value == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(("eta", "narrow"), [(5, True), (NARROW, True), (5, False), (1e4, False)])
+@pytest.mark.parametrize("price", [0, 2, 1e4])
+def test_smoothed_dual_matches_the_dense_formula(space, eta, narrow, price):
+    geometry, loss, cost, nominal = space
+    inputs = loss.requires_grad_(), loss.new_tensor(price).requires_grad_()
+    ours = smoothed_dual(geometry, loss, 0.02, inputs[1], loss.new_tensor(eta), narrow=narrow)
+    dense = dense_smoothed_dual(loss, cost, nominal, 0.02, inputs[1], eta)
+    torch.testing.assert_close(ours, dense)
+    torch.testing.assert_close(*(torch.autograd.grad(value, inputs) for value in (ours, dense)))
+
+
+@pytest.mark.parametrize("narrow", [True, False])
+def test_gradients_match_finite_differences(space, narrow):
+    geometry, loss, *_ = space
+    eta = loss.new_tensor(20)
+    assert torch.autograd.gradcheck(
+        lambda loss, price: smoothed_dual(geometry, loss, 0.02, price, eta, narrow=narrow),
+        (loss.requires_grad_(), loss.new_tensor(1.5).requires_grad_()),
+    )
+
+
+def test_extra_targets_are_solved_with_the_rest(space):
+    geometry, loss, cost, nominal = space
+    classes = {6: 2, 21: 3, 56: 4}[len(loss)]
+    points = torch.as_tensor(Lattice(classes, 5).points)
+    extra = torch.as_tensor(np.random.default_rng(0).dirichlet(np.ones(classes), 7))
+    loss = torch.cat([loss, torch.linspace(0.5, 1.5, 7)])
+    cost = torch.cat([cost, squared_distance(points, extra)], 1)
+    expected = primal_wasserstein(loss.numpy(), cost.numpy(), nominal.numpy(), 0.03)
+    value = exact(cloud.Extended(geometry, points, extra), loss, 0.03).value
+    assert value == pytest.approx(expected, abs=1e-6)

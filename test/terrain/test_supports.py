@@ -1,0 +1,74 @@
+import math
+
+import numpy as np
+import pytest
+
+from dro_gait.terrain.fractions import fault, normalise
+from dro_gait.terrain.lattice import Lattice
+from dro_gait.terrain.scatter import Scatter
+from dro_gait.terrain.support import support_of
+from truth import squared_distance
+
+
+def mixtures(classes, rows=500):
+    drawn = np.random.default_rng(classes).dirichlet(np.full(classes, 0.4), rows)
+    return np.concatenate([drawn, np.eye(classes)])
+
+
+@pytest.mark.parametrize(
+    ("observation", "reason"),
+    [
+        ([0.2, 0.8], None),
+        ([20, 30], None),
+        ([math.nan, 1], "NaN"),
+        ([math.inf, 1], "infinite"),
+        ([-0.1, 1.1], "negative"),
+        ([0, 0], "all zero"),
+    ],
+)
+def test_one_row_and_many_are_judged_alike(observation, reason):
+    fractions, usable = normalise(np.array([observation], float))
+    assert fractions.sum() == pytest.approx(1)
+    assert usable[0] == (reason is None)
+    assert fault(observation, 2) is None if reason is None else reason in fault(observation, 2)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 4])
+def test_cells_keep_the_distances_of_all_mixtures(classes):
+    lattice = Lattice(classes, 7)
+    assert len(lattice.points) == math.comb(7 + classes - 1, 7)
+    cells, points = lattice.cells / 7, lattice.points
+    np.testing.assert_allclose(squared_distance(cells, cells), squared_distance(points, points))
+
+
+@pytest.mark.parametrize("classes", [2, 3, 4])
+def test_spreading_keeps_each_mean_and_reports_its_variance(classes):
+    lattice = Lattice(classes, 7)
+    for row in mixtures(classes, 50):
+        weights, variance = lattice.spread(row[None])
+        np.testing.assert_allclose(weights @ lattice.points, row, atol=1e-8)
+        assert variance == pytest.approx(weights @ ((lattice.points - row) ** 2).sum(1), abs=1e-8)
+        assert variance <= lattice.rounding_variance
+
+
+@pytest.mark.parametrize("classes", [2, 3, 4])
+def test_mixtures_are_located_within_a_step(classes):
+    lattice, rows = Lattice(classes, 7), mixtures(classes)
+    assert abs(lattice.points[lattice.locate(rows)] - rows).max() < 1 / 7
+    assert lattice.locate(lattice.points).tolist() == list(range(len(lattice.points)))
+
+
+def test_scatter_locates_the_nearest_point():
+    points, rows = mixtures(6, 700)[:700], mixtures(6, 2000)[1000:]
+    assert (Scatter(points).locate(rows) == squared_distance(rows, points).argmin(1)).all()
+
+
+@pytest.mark.parametrize("classes", range(2, 13))
+def test_a_support_stays_small_and_keeps_the_mean(classes):
+    rows = mixtures(classes, 3000)
+    support = support_of(rows, 0.1)
+    points = support.space.points
+    assert len(points) < 7000
+    assert points.min() >= 0
+    np.testing.assert_allclose(points.sum(1), 1)
+    np.testing.assert_allclose(support.weights @ points, rows.mean(0), atol=1e-8)
