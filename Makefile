@@ -23,8 +23,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
-	$(BIN)/python benchmarks/training.py
-	$(BIN)/python benchmarks/serving.py
+	$(BIN)/python -m benchmarks.training
 
 example: setup
 	$(BIN)/dro-gait train dro_gait/example/gazebo_walks.csv -o dro_gait/example/policy.npz

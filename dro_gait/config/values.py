@@ -1,6 +1,7 @@
 """Parsers of single settings. Each raises a ValueError that says what it expected."""
 
 import math
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,8 +12,8 @@ T = TypeVar("T")
 
 
 def column_name(name: str) -> str:
-    """Columns match whatever their letter case and spacing."""
-    return "_".join(name.lower().split())
+    """Names match whatever their letter case, spacing and Unicode form."""
+    return "_".join(unicodedata.normalize("NFKC", name).lower().rstrip(".").split())
 
 
 def number(low: float = -math.inf, high: float = math.inf) -> Callable[[Any], float]:

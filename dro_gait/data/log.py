@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dro_gait.config import MAX_GAITS, Settings
+from dro_gait.config import MAX_GAITS, Settings, column_name
 from dro_gait.data import cost
 from dro_gait.errors import DroGaitError
 from dro_gait.terrain.fractions import Floats, Indices, Mask, fault, normalise
@@ -104,7 +104,7 @@ def checked_log(
 
     gait = _one_spelling(gait, settings.gaits)
     unnamed = [name for name in gait.names if not name or not name.isprintable()]
-    refuse(rows_of(unnamed), "`gait` must be a name")
+    refuse(rows_of(unnamed), "`gait` must be a name, in printable characters on one line")
     refuse(
         rows_of([name for name in gait.names if settings.gaits and name not in settings.gaits]),
         lambda row: f"the gait {gait.names[gait.codes[row]]!r} is not in `gaits`: add it there",
@@ -122,8 +122,8 @@ def checked_log(
 def _one_spelling(gait: Labels, listed: Sequence[str] = ()) -> Labels:
     """`Trot` and `trot` are one gait, spelled as in `listed` or else as in most rows."""
     by_use = [gait.names[code] for code in np.bincount(gait.codes).argsort(kind="stable")]
-    spelling = {name.lower(): name for name in (*by_use, *listed)}
-    gait = Labels.coded([spelling[name.lower()] for name in gait.names], gait.codes)
+    spelling = {column_name(name): name for name in (*by_use, *listed)}
+    gait = Labels.coded([spelling[column_name(name)] for name in gait.names], gait.codes)
     if len(gait.names) > MAX_GAITS:
         raise DroGaitError(f"the log has {len(gait.names):,} gaits, and the limit is {MAX_GAITS}")
     return gait

@@ -17,7 +17,7 @@ def fault(observation: Sequence[float], classes: int) -> str | None:
         return f"wrong length, {len(observation)} values for {classes} classes"
     total = sum(observation)
     if not math.isfinite(total):
-        return "NaN or infinite value"
+        return "missing, NaN or infinite value"
     if min(observation) < 0:
         return "negative value"
     return None if total else "all zero"

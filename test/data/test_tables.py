@@ -85,8 +85,9 @@ def test_outcomes_of_the_users_own(read):
     assert total_cost(log.outcomes, Settings(outcomes=outcomes)).tolist() == [7]
 
 
-def test_gaits_that_differ_only_in_case_are_one(read):
-    assert read(CLEAN + "1,0,0,0,Trot,1,0.1,0").gait.names == ("crawl", "trot")
+@pytest.mark.parametrize("spelling", ["Trot", "trot.", "ｔｒｏｔ"])
+def test_spellings_of_a_gait_are_one_gait(read, spelling):
+    assert read(CLEAN + f"1,0,0,0,{spelling},1,0.1,0").gait.names == ("crawl", "trot")
 
 
 def test_too_many_gaits_are_refused(read):
