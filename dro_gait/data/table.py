@@ -42,7 +42,7 @@ class Table:
         filled = np.any([np.asarray(pc.binary_length(c)) > 0 for c in columns.values()], axis=0)
         self._rows = np.flatnonzero(filled)
         self._columns = (
-            columns if filled.all() else {k: c.filter(filled) for k, c in columns.items()}
+            columns if filled.all() else {k: c.take(self._rows) for k, c in columns.items()}
         )
         self._decimal_marks: dict[str, str] = {}
 
