@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.worlds import random_world
+from benchmarks.world import random_world
 
 SIZES = [
     (1_000, 4, 3),

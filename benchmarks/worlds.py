@@ -1,112 +1,123 @@
-"""Synthetic robots whose true costs are known."""
-
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
+"""The worlds of the robustness benchmark. Rows are gaits; columns are sand, gravel, mud, rock."""
 
 import numpy as np
-from scipy import stats
+from scipy.special import expit
 
-from dro_gait import Settings
-
-TILT_LIMIT, PENALTY = 0.6, 20.0
+from benchmarks.world import World
 
 
-@dataclass(frozen=True)
-class Walks:
-    terrains: tuple[str, ...]
-    terrain: np.ndarray
-    gait: np.ndarray
-    outcomes: dict[str, np.ndarray]
-    run: np.ndarray
-    propensity: np.ndarray
-
-    def save(self, path: Path) -> Path:
-        names = ["run", "gait", "propensity", *self.terrains, *self.outcomes]
-        numbers = np.column_stack([self.propensity, self.terrain, *self.outcomes.values()])
-        rows = zip(self.run.tolist(), self.gait.tolist(), *numbers.round(5).T.tolist(), strict=True)
-        with path.open("w") as file:
-            file.writelines(",".join(map(str, row)) + "\n" for row in (names, *rows))
-        return path
+def blend(*rows, power=1.0):
+    """A power mean of the pure grounds' values: over 1, a little bad ground counts for much."""
+    return lambda terrain: (terrain @ np.array(rows).T ** power) ** (1 / power)
 
 
-@dataclass(frozen=True)
-class World:
-    energy: Callable[[np.ndarray], np.ndarray]
-    """From terrains, (n, classes), to each gait's mean, (n, gaits)."""
-    tilt: Callable[[np.ndarray], np.ndarray]
-    mix: tuple[float, ...]
-    """The Dirichlet distribution of terrain."""
-    rows: int = 5000
-    runs: int = 8
-    energy_noise: float = 0.1
-    """Relative, and log-normal."""
-    tilt_noise: float = 0.04
-    tilt_tails: float = np.inf
-    """Degrees of freedom of the tilt noise."""
-    run_energy: float = 0.04
-    """The relative spread of energy between runs."""
-    run_tilt: float = 0.01
-    bias: float = 1.0
-    """How strongly logging prefers the gaits that are cheap on each terrain."""
-
-    @property
-    def terrains(self) -> tuple[str, ...]:
-        classes = len(self.mix)
-        return (
-            Settings.terrains if classes == 4 else tuple(f"class_{i + 1}" for i in range(classes))
-        )
-
-    @property
-    def gaits(self) -> tuple[str, ...]:
-        """The first is the steadiest."""
-        count = self.energy(np.eye(len(self.mix))).shape[1]
-        return ("crawl", *(f"gait_{i:02}" for i in range(1, count)))
-
-    def walk(self, seed: int, rows: int | None = None) -> Walks:
-        rng, rows = np.random.default_rng(seed), rows or self.rows
-        run = np.sort(rng.integers(self.runs, size=rows))
-        leaning = np.exp(0.3 * rng.standard_normal((self.runs, len(self.mix))))
-        terrain = rng.gamma(self.mix * leaning[run]) + 1e-12
-        terrain /= terrain.sum(1, keepdims=True)
-
-        energy, tilt = self.energy(terrain), self.tilt(terrain)
-        cost = energy + PENALTY * self.fall_chance(terrain)
-        liking = np.exp(-self.bias * (cost - cost.min(1, keepdims=True)) / energy.std())
-        chances = 0.85 * liking / liking.sum(1, keepdims=True) + 0.15 / len(self.gaits)
-        gait = (rng.random((rows, 1)) > chances.cumsum(1)[:, :-1]).sum(1)
-        ran = np.arange(rows), gait
-
-        def relative(spread: float, size: int) -> np.ndarray:
-            return np.exp(spread * rng.standard_normal(size) - spread**2 / 2)
-
-        scale = relative(self.energy_noise, rows) * relative(self.run_energy, self.runs)[run]
-        wobble = self.tilt_noise * rng.standard_t(min(self.tilt_tails, 1e9), rows)
-        lean = self.run_tilt * rng.standard_normal(self.runs)[run]
-        outcomes = {"energy": energy[ran] * scale, "tilt": (tilt[ran] + wobble + lean).clip(0, 3)}
-        return Walks(
-            self.terrains, terrain, np.array(self.gaits)[gait], outcomes, run, chances[ran]
-        )
-
-    def fall_chance(self, terrain: np.ndarray, more_tilt: float = 0.0) -> np.ndarray:
-        """For each gait, on a run with no lean of its own."""
-        margin = (TILT_LIMIT - self.tilt(terrain) - more_tilt) / self.tilt_noise
-        return (
-            stats.norm.sf(margin)
-            if self.tilt_tails == np.inf
-            else stats.t.sf(margin, self.tilt_tails)
-        )
+def plus(base, shape, *sizes):
+    """Adds a function of (sand, gravel, mud, rock) to each gait, in its own size."""
+    return lambda terrain: base(terrain) + shape(*terrain.T)[:, None] * np.array(sizes)
 
 
-def random_world(classes: int, gaits: int, seed: int) -> World:
-    """Any size. Later gaits are cheaper on easy ground, and tilt more on rough ground."""
-    rng = np.random.default_rng(seed)
-    daring, roughness = np.linspace(0, 1, gaits), np.linspace(0, 1, classes)[:, None]
-    energy = 1 - 0.6 * daring + roughness * (0.3 + daring) + 0.5 * rng.random((classes, gaits))
-    tilt = 0.15 + roughness * (0.1 + 0.4 * daring) + 0.08 * rng.random((classes, gaits))
-    ripple = rng.standard_normal((classes, gaits))
-    return World(
-        lambda terrain: terrain @ energy + 0.15 * np.sin(2 * terrain @ ripple),
-        lambda terrain: np.sqrt(terrain @ tilt**2),
-        mix=tuple(np.linspace(1.6, 0.5, classes) * min(1, 4 / classes)),
-    )
+TUNING = {
+    "meadow": World(
+        energy=plus(
+            blend([0.9, 0.95, 1.2, 1.15], [0.45, 0.5, 1.0, 0.7], [0.7, 0.7, 0.85, 0.9]),
+            lambda sand, gravel, mud, rock: sand * mud,
+            *(0.2, 0.9, 0.3),
+        ),
+        tilt=plus(
+            blend([0.1, 0.12, 0.18, 0.22], [0.18, 0.25, 0.5, 0.72], [0.2, 0.22, 0.4, 0.48]),
+            lambda sand, gravel, mud, rock: mud * rock,
+            *(0.05, 0.3, 0.2),
+        ),
+        mix=(2.0, 1.5, 0.7, 0.5),
+        tilt_noise=0.05,
+    ),
+    "quarry": World(
+        energy=blend(
+            [2.8, 3.0, 4.0, 3.8],
+            [1.7, 2.0, 5.0, 2.9],
+            [2.3, 2.3, 3.6, 3.0],
+            [1.4, 2.2, 6.0, 2.6],
+            power=2,
+        ),
+        tilt=plus(
+            blend(
+                [0.08, 0.1, 0.14, 0.2],
+                [0.15, 0.22, 0.3, 0.45],
+                [0.15, 0.18, 0.3, 0.35],
+                [0.25, 0.4, 0.5, 0.6],
+            ),
+            lambda sand, gravel, mud, rock: rock**2,
+            *(0.05, 0.3, 0.2, 0.3),
+        ),
+        mix=(1.2, 2.0, 0.4, 0.6),
+        rows=20_000,
+        runs=12,
+        bias=2.0,
+    ),
+    "marsh": World(
+        energy=plus(
+            blend(
+                [1.5, 1.5, 1.9, 1.8],
+                [0.8, 0.9, 1.1, 1.3],
+                [1.1, 1.0, 1.3, 1.3],
+                [1.25, 1.25, 1.4, 1.6],
+                [0.7, 1.0, 1.5, 1.1],
+            ),
+            lambda sand, gravel, mud, rock: expit(10 * (mud - 0.45)),
+            *(0.2, 0.6, 0.3, 0.1, 0.9),
+        ),
+        tilt=plus(
+            blend(
+                [0.12, 0.12, 0.2, 0.25],
+                [0.22, 0.28, 0.4, 0.6],
+                [0.2, 0.2, 0.35, 0.5],
+                [0.15, 0.2, 0.3, 0.42],
+                [0.3, 0.42, 0.5, 0.7],
+            ),
+            lambda sand, gravel, mud, rock: expit(10 * (mud - 0.45)),
+            *(0.03, 0.2, 0.15, 0.08, 0.2),
+        ),
+        mix=(1.5, 1.0, 0.8, 0.4),
+        rows=2000,
+        runs=6,
+        run_energy=0.08,
+        run_tilt=0.015,
+    ),
+    "first day": World(
+        energy=blend([1.2, 1.3, 1.7, 1.6], [0.7, 0.8, 1.5, 1.1], [1.0, 1.0, 1.2, 1.3], power=0.5),
+        tilt=blend([0.1, 0.12, 0.2, 0.25], [0.2, 0.3, 0.55, 0.7], [0.2, 0.2, 0.4, 0.55], power=2),
+        mix=(2.0, 1.2, 0.6, 0.6),
+        rows=500,
+        runs=3,
+        bias=0.5,
+    ),
+    "fleet": World(
+        energy=plus(
+            blend(
+                [2.0, 2.1, 2.7, 2.6],
+                [1.0, 1.3, 2.6, 1.8],
+                [1.3, 1.2, 2.2, 1.9],
+                [1.6, 1.6, 1.9, 2.2],
+                [1.7, 1.6, 2.5, 1.9],
+                [1.8, 1.8, 2.2, 2.2],
+            ),
+            lambda sand, gravel, mud, rock: np.sin(5 * gravel) * np.cos(3 * mud),
+            *(0.0, 0.15, -0.15, 0.1, -0.1, 0.05),
+        ),
+        tilt=blend(
+            [0.08, 0.1, 0.15, 0.2],
+            [0.25, 0.38, 0.6, 0.8],
+            [0.25, 0.28, 0.55, 0.65],
+            [0.2, 0.22, 0.42, 0.6],
+            [0.2, 0.2, 0.5, 0.48],
+            [0.15, 0.15, 0.35, 0.38],
+            power=1.5,
+        ),
+        mix=(1.5, 1.5, 0.6, 0.5),
+        rows=50_000,
+        runs=25,
+        tilt_noise=0.03,
+        tilt_tails=8,
+    ),
+}
+"""The defaults were chosen on these."""

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from benchmarks.worlds import random_world
+from benchmarks.world import random_world
 from dro_gait import Policy
 from dro_gait.cli.main import main
 from dro_gait.files import EXAMPLE_LOG

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.worlds import PENALTY, random_world
+from benchmarks.world import PENALTY, random_world
 from dro_gait import DroGaitError, Settings, evaluate, train
 from dro_gait.learn import descent
 from dro_gait.learn.device import choose_device
