@@ -18,6 +18,7 @@ setup(
     ],
     install_requires=[
         "numpy>=1.21",
+        "POT>=0.9.4",
         "pyarrow>=14",
         "PyYAML>=5.4",
         "scipy>=1.8",

@@ -2,6 +2,7 @@
 
 import math
 
+import cvxpy as cp
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linprog
@@ -24,6 +25,40 @@ def primal_wasserstein(loss, cost, nominal, epsilon):
     )
     assert result.success
     return -result.fun
+
+
+def solve(objective, *constraints):
+    # Clarabel's default steps stall on some exponential cones.
+    return cp.Problem(objective, list(constraints)).solve("CLARABEL", max_step_fraction=0.8)
+
+
+def primal_unbalanced(loss, cost, nominal, epsilon, beta, eta=None):
+    """The best plan by conic programming."""
+    held = nominal > 0
+    plan = cp.Variable(cost[held].shape, nonneg=True)
+    weights = cp.sum(plan, axis=1)
+    divergence = cp.sum(cp.rel_entr(weights, nominal[held]))
+    spent = cp.sum(cp.multiply(plan, cost[held])) + beta * divergence
+    gain = cp.sum(plan @ loss)
+    if eta:
+        spread = cp.reshape(weights, (held.sum(), 1), order="C") @ np.ones((1, len(loss)))
+        gain -= cp.sum(cp.rel_entr(plan, spread / len(loss))) / eta
+    return solve(cp.Maximize(gain), cp.sum(plan) == 1, spent <= epsilon)
+
+
+def primal_kl(loss, nominal, epsilon):
+    held = nominal > 0
+    weights = cp.Variable(held.sum())
+    limits = [cp.sum(weights) == 1, cp.sum(cp.rel_entr(weights, nominal[held])) <= epsilon]
+    return solve(cp.Maximize(weights @ loss[held]), *limits)
+
+
+def unbalanced_distance(cost, nominal, target, beta):
+    held = nominal > 0
+    plan = cp.Variable(cost[held].shape, nonneg=True)
+    divergence = cp.sum(cp.rel_entr(cp.sum(plan, axis=1), nominal[held]))
+    spent = cp.sum(cp.multiply(plan, cost[held])) + beta * divergence
+    return solve(cp.Minimize(spent), cp.sum(plan, axis=0) == target)
 
 
 def transport_cost(cost, source, target):

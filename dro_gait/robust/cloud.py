@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor
@@ -29,17 +30,18 @@ def squared_distance(points: Tensor, targets: Tensor) -> Costs:
     return lambda rows: (left[rows] @ right).clamp_(min=0)
 
 
+@dataclass
 class Cloud:
     """A `SoftGeometry` with any costs. Only the sources' rows are ever asked for."""
 
-    def __init__(self, costs: Costs, sources: Tensor, mass: Tensor) -> None:
-        self.sources, self.mass = sources, mass
-        self._costs = costs
+    costs: Costs
+    sources: Tensor
+    mass: Tensor
 
     def best_moves(self, loss: Tensor, multiplier: float) -> Moves:
         targets, paid = [], []
         for sources in self.sources.split(_tile_rows(loss)):
-            costs = self._costs(sources)
+            costs = self.costs(sources)
             target = torch.add(loss, costs, alpha=-multiplier).max(1).indices
             targets.append(target)
             paid.append(costs.gather(1, target[:, None])[:, 0])
@@ -48,23 +50,19 @@ class Cloud:
     def soft_response(
         self, loss: Tensor, multiplier: Tensor, eta: Tensor, *, narrow: bool = False
     ) -> Response:
-        value, transport, distribution = (
-            loss.new_zeros(()),
-            loss.new_zeros(()),
-            torch.zeros_like(loss),
-        )
+        gains, transport, distribution = [], loss.new_zeros(()), torch.zeros_like(loss)
         gain, price = eta * loss.detach(), -eta * multiplier.detach()
         rows = _tile_rows(loss)
         for sources, mass in zip(self.sources.split(rows), self.mass.split(rows), strict=True):
-            costs = self._costs(sources)
+            costs = self.costs(sources)
             scores = torch.addcmul(gain, costs, price)
             top = scores.amax(1, keepdim=True)
             odds = scores.sub_(top).clamp_(min=_NEGLIGIBLE).exp_()
             total = odds.sum(1)
-            value += mass @ (top[:, 0] + total.log() - math.log(len(loss))) / eta
+            gains.append((top[:, 0] + total.log() - math.log(len(loss))) / eta)
             distribution += (mass / total) @ odds
             transport += (mass / total) @ odds.mul_(costs).sum(1)
-        return Response(value, distribution, transport)
+        return Response(torch.cat(gains), distribution, transport)
 
 
 class Extended:

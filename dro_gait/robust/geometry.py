@@ -17,12 +17,12 @@ class Moves(NamedTuple):
 
 
 class Response(NamedTuple):
-    value: Tensor
-    """E φ(ξ) under the nominal distribution: the loss gained less the price paid."""
+    gains: Tensor
+    """φ(ξ) at each source: the loss gained less the price paid."""
     distribution: Tensor
-    """Where the mass ends up, (m,). It is the gradient of `value` in the loss."""
+    """Where the mass ends up, (m,). It is the gradient of E φ in the loss."""
     transport: Tensor
-    """The expected transport cost. It is minus the gradient of `value` in λ."""
+    """The expected transport cost. It is minus the gradient of E φ in λ."""
 
 
 class Geometry(Protocol):

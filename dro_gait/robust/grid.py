@@ -49,9 +49,9 @@ class Grid:
             top = loss.max().detach()
             log_sums = self._multiply if narrow else self._add_logs
             totals = log_sums(eta * (loss - top), -eta * multiplier * self._axis_cost)
-            value = top + (self.mass @ totals - math.log(len(loss))) / eta
-        distribution, slope = torch.autograd.grad(value, (loss, multiplier))
-        return Response(value.detach(), distribution, -slope)
+            gains = top + (totals - math.log(len(loss))) / eta
+        distribution, slope = torch.autograd.grad(gains, (loss, multiplier), self.mass)
+        return Response(gains.detach(), distribution, -slope)
 
     def _multiply(self, scores: Tensor, log_kernel: Tensor) -> Tensor:
         cube, kernel = self._cube(scores.exp(), 0.0), log_kernel.exp()

@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from dro_gait.errors import DroGaitError
-from dro_gait.robust import wasserstein
-from dro_gait.robust.cloud import Cloud, squared_distance
+from dro_gait.robust import kl, unbalanced, wasserstein
+from dro_gait.robust.cloud import Cloud, Costs, squared_distance
 from dro_gait.robust.geometry import atoms
-from dro_gait.robust.wasserstein import WorstCase
+from dro_gait.robust.search import WorstCase
+
+BALLS = ("wasserstein", "unbalanced", "kl", "erm")
 
 
 def worst_case(
@@ -22,6 +24,8 @@ def worst_case(
     *,
     ball: str = "wasserstein",
     eta: float | None = None,
+    beta: float = 1.0,
+    penalty: ArrayLike | None = None,
     cost: ArrayLike | None = None,
 ) -> WorstCase:
     """The highest expected loss over distributions on `support` within `epsilon` of `nominal`.
@@ -30,39 +34,56 @@ def worst_case(
         loss: (m,), the loss at each point.
         support: (m, d), the points.
         nominal: (m,), a probability vector; zeros are allowed.
-        epsilon: The budget of expected transport cost, which is a radius squared.
-        ball: The kind of ambiguity set.
-        eta: The sharpness of a soft maximum. None gives the exact value.
+        epsilon: The budget of expected transport cost, which is a radius squared; for `kl`, nats.
+        ball: `wasserstein`, `unbalanced`, `kl`, or `erm` for no ball at all.
+        eta: The sharpness of a soft maximum over moves. None gives the exact value.
+        beta: What the unbalanced ball pays for a nat of reweighting.
+        penalty: (m,), an outlier penalty h ≥ 0. The value is then that of `loss` − h.
         cost: (m, m), zero on the diagonal. None is squared distance.
 
     >>> result = worst_case([0.0, 8.0], [[0.0], [2.0]], [1.0, 0.0], epsilon=1.0)
     >>> round(result.value, 9), result.distribution.round(9).tolist()
     (2.0, [0.75, 0.25])
     """
-    if ball != "wasserstein":
-        raise DroGaitError(f"`ball` must be 'wasserstein', not {ball!r}")
+    if ball not in BALLS:
+        raise DroGaitError(f"`ball` must be one of {', '.join(BALLS)}, not {ball!r}")
     if not 0 <= epsilon < math.inf:
         raise DroGaitError(f"`epsilon` must be finite and 0 or more, not {epsilon}")
-    if eta is not None and not 0 < eta < math.inf:
-        raise DroGaitError(f"`eta` must be finite and above 0, or None, not {eta}")
+    for name, value in {"eta": eta, "beta": beta}.items():
+        if value is not None and not 0 < value < math.inf:
+            raise DroGaitError(f"`{name}` must be finite and above 0, not {value}")
     size = np.size(loss)
     losses, weights = _tensor("loss", loss, (size,)), _tensor("nominal", nominal, (size,))
     if (weights < 0).any() or abs(weights.sum() - 1) > 1e-5:
         raise DroGaitError("`nominal` must be probabilities: 0 or more, with a sum of 1")
     weights /= weights.sum()
+    if penalty is not None:
+        if (discount := _tensor("penalty", penalty, (size,))).min() < 0:
+            raise DroGaitError("`penalty` must be 0 or more")
+        losses -= discount
 
+    if ball == "erm":
+        return WorstCase(float(weights @ losses), 0.0, weights.numpy())
+    if ball == "kl":
+        return kl.exact(weights, losses, epsilon)
+    cloud = Cloud(_costs(support, cost, size), *atoms(weights, weights.device))
+    if ball == "unbalanced":
+        if eta is None:
+            return unbalanced.exact(cloud, losses, epsilon, beta)
+        return unbalanced.smoothed(cloud, losses, epsilon, beta, eta)
+    if eta is None:
+        return wasserstein.exact(cloud, losses, epsilon)
+    return wasserstein.smoothed(cloud, losses, epsilon, eta)
+
+
+def _costs(support: ArrayLike, cost: ArrayLike | None, size: int) -> Costs:
     if cost is None:
         points = _tensor("support", support, (size, *np.shape(support)[1:2])).reshape(size, -1)
-        costs = squared_distance(points, points)
-    else:
-        matrix = _tensor("cost", cost, (size, size))
-        if max(-matrix.min().item(), matrix.diagonal().max().item()) > 1e-12 * matrix.max():
-            raise DroGaitError("`cost` must be 0 or more, and 0 on its diagonal")
-        costs = matrix.clamp_(min=0).fill_diagonal_(0).__getitem__
-    geometry = Cloud(costs, *atoms(weights, weights.device))
-    if eta is None:
-        return wasserstein.exact(geometry, losses, float(epsilon))
-    return wasserstein.smoothed(geometry, losses, float(epsilon), float(eta))
+        return squared_distance(points, points)
+    matrix = _tensor("cost", cost, (size, size))
+    if max(-matrix.min().item(), matrix.diagonal().max().item()) > 1e-12 * matrix.max():
+        raise DroGaitError("`cost` must be 0 or more, and 0 on its diagonal")
+    return matrix.clamp_(min=0).fill_diagonal_(0).__getitem__
 
 
 def _tensor(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Tensor:

@@ -5,6 +5,7 @@ import torch
 from dro_gait.robust import cloud
 from dro_gait.robust.geometry import NARROW, atoms
 from dro_gait.robust.grid import Grid
+from dro_gait.robust.sampled import sample
 from dro_gait.robust.wasserstein import exact, smoothed_dual
 from dro_gait.terrain.lattice import Lattice
 from truth import dense_smoothed_dual, primal_wasserstein, squared_distance
@@ -67,3 +68,17 @@ def test_extra_targets_are_solved_with_the_rest(space):
     expected = primal_wasserstein(loss.numpy(), cost.numpy(), nominal.numpy(), 0.03)
     value = exact(cloud.Extended(geometry, points, extra), loss, 0.03).value
     assert value == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_sampled_gradient_loses_its_bias_as_the_sample_grows():
+    points, generator = torch.as_tensor(Lattice(3, 5).points), torch.Generator().manual_seed(0)
+    loss, nominal = points[:, 0].square().requires_grad_(), points[:, 1] / points[:, 1].sum()
+    price, eta = loss.new_tensor(2), loss.new_tensor(10)
+    full = dense_smoothed_dual(loss, squared_distance(points, points), nominal, 0.1, price, eta)
+
+    def bias(targets):
+        samples = (sample(points, nominal, 64, targets, generator) for _ in range(300))
+        mean = sum(smoothed_dual(c, loss[i], 0.1, price, eta) for i, c in samples) / 300
+        return torch.autograd.grad(mean - full, loss, retain_graph=True)[0].abs().sum()
+
+    assert bias(500) < 0.03 < 0.1 < bias(3)

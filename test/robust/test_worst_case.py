@@ -3,10 +3,17 @@ import math
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
-from scipy.special import logsumexp
+from scipy.special import logsumexp, rel_entr
 
 from dro_gait import DroGaitError, worst_case
-from truth import primal_wasserstein, squared_distance, transport_cost
+from truth import (
+    primal_kl,
+    primal_unbalanced,
+    primal_wasserstein,
+    squared_distance,
+    transport_cost,
+    unbalanced_distance,
+)
 
 
 def random_problem(seed):
@@ -64,6 +71,48 @@ def test_smoothed_value_is_the_minimum_of_the_dense_formula(seed, eta):
     assert result.distribution.sum() == pytest.approx(1)
 
 
+@pytest.mark.parametrize("epsilon", [0.01, 0.3, 50])
+@pytest.mark.parametrize("seed", range(6))
+def test_kl_solves_its_primal(seed, epsilon):
+    loss, support, nominal = random_problem(seed)
+    result = worst_case(loss, support, nominal, epsilon, ball="kl")
+    assert result.value == pytest.approx(primal_kl(loss, nominal, epsilon), abs=1e-6)
+    assert result.distribution @ loss == pytest.approx(result.value)
+    assert rel_entr(result.distribution, nominal).sum() <= epsilon + 1e-9
+
+
+@pytest.mark.parametrize(("epsilon", "beta"), [(0.02, 1), (0.5, 0.3), (0.5, 10), (100, 1)])
+@pytest.mark.parametrize("seed", range(5))
+def test_unbalanced_solves_its_primal(seed, epsilon, beta):
+    loss, support, nominal = random_problem(seed)
+    cost, penalty = squared_distance(support, support), np.linalg.norm(support, axis=1)
+    options = {"ball": "unbalanced", "beta": beta, "penalty": penalty}
+    for eta in (3, None):
+        result = worst_case(loss, support, nominal, epsilon, eta=eta, **options)
+        expected = primal_unbalanced(loss - penalty, cost, nominal, epsilon, beta, eta)
+        assert result.value == pytest.approx(expected, abs=1e-5)
+        assert unbalanced_distance(cost, nominal, result.distribution, beta) <= epsilon + 1e-5
+    assert result.distribution @ (loss - penalty) == pytest.approx(result.value)
+
+
+@pytest.mark.parametrize("ball", ["wasserstein", "unbalanced", "kl", "erm"])
+@pytest.mark.parametrize("seed", range(6))
+def test_with_no_budget_every_ball_gives_the_mean(seed, ball):
+    loss, support, nominal = random_problem(seed)
+    result = worst_case(loss, support, nominal, 0, ball=ball)
+    assert result.value == pytest.approx(nominal @ loss, abs=1e-6)
+    assert result.distribution == pytest.approx(nominal, abs=1e-6)
+
+
+def test_only_with_a_penalty_does_the_unbalanced_ball_shed_an_outlier():
+    support, nominal = np.array([0, 1, 100.0]), [0.45, 0.45, 0.1]
+    plain, penalised = (
+        worst_case(support, support, nominal, 0.2, ball="unbalanced", penalty=penalty)
+        for penalty in (None, 2 * support)
+    )
+    assert penalised.distribution[2] < 0.001 < 0.1 < plain.distribution[2]
+
+
 def test_arguments_are_left_as_they_were():
     nominal, cost = np.array([0.5, 0.500001]), np.array([[0, 1.0], [1, 0]])
     worst_case([0, 1], [0, 1], nominal, 0.1, cost=cost)
@@ -76,6 +125,8 @@ def test_arguments_are_left_as_they_were():
         ({"epsilon": -1}, "epsilon"),
         ({"epsilon": math.nan}, "epsilon"),
         ({"eta": 0}, "eta"),
+        ({"beta": 0}, "beta"),
+        ({"penalty": [0, -1]}, "penalty"),
         ({"ball": "cube"}, "ball"),
         ({"loss": [0, math.nan]}, "loss"),
         ({"nominal": [0.5, 0.6]}, "sum of 1"),
