@@ -71,7 +71,7 @@ class World:
         terrain /= terrain.sum(1, keepdims=True)
 
         energy, tilt = self.energy(terrain), self.tilt(terrain)
-        cost = energy + PENALTY * self.fall_chance(terrain)
+        cost = self.cost(terrain)
         liking = np.exp(-self.bias * (cost - cost.min(1, keepdims=True)) / energy.std())
         chances = 0.85 * liking / liking.sum(1, keepdims=True) + 0.15 / len(self.gaits)
         gait = (rng.random((rows, 1)) > chances.cumsum(1)[:, :-1]).sum(1)
@@ -87,6 +87,10 @@ class World:
         return Walks(
             self.terrains, terrain, np.array(self.gaits)[gait], outcomes, run, chances[ran]
         )
+
+    def cost(self, terrain: np.ndarray, more_tilt: float = 0.0) -> np.ndarray:
+        """The true expected cost of each gait."""
+        return self.energy(terrain) + PENALTY * self.fall_chance(terrain, more_tilt)
 
     def fall_chance(self, terrain: np.ndarray, more_tilt: float = 0.0) -> np.ndarray:
         """For each gait, on a run with no lean of its own."""

@@ -3,6 +3,7 @@
   ros__parameters:
     # The robot
     terrains: [sand, gravel, mud, rock]  # 2 to 12 classes, in the order of the `terrain` topic
+    # context: [speed, slope]            # up to 4 numbers, each on the topic context/<name>
     # gaits: [crawl, trot, high_step]    # up to 32; if unset, those of the data or the policy
     safe_gait: crawl
     robot: ""                            # stored with each run; if empty, the namespace
@@ -24,11 +25,13 @@
 
     # Training
     max_fall_rate: 0.01                  # chance in one segment
-    terrain_radius: 0.1                  # root mean square shift of the fractions
-    outcome_radius:                      # root mean square shift, each in its outcome's unit
-      energy: 0.1
-      tilt: 0.02
-      cost: 0.0
+    method: wasserstein                  # or unbalanced, kl, erm
+    gradient: full                       # or sampled
+    radii: runs                          # or split; where the radii that are unset come from
+    # terrain_radius: 0.1                # root mean square shift of the fractions
+    # outcome_radius: {tilt: 0.02}       # root mean square shift, each in its outcome's unit
+    perception_radius: 0.0               # how far the ground may differ from an observation
+    kl_budget: 0.1                       # nats, for kl and unbalanced
     model: network                       # or linear
     device: auto                         # or cpu, cuda
     seed: 0

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from dro_gait.config import Settings
     from dro_gait.errors import DroGaitError
     from dro_gait.learn.api import evaluate, train
-    from dro_gait.learn.evaluation import Evaluation
+    from dro_gait.learn.evaluation.assessment import Evaluation
     from dro_gait.robust.solve import worst_case
     from dro_gait.serve.policy import Policy
 
@@ -16,7 +16,7 @@ __all__ = ["DroGaitError", "Evaluation", "Policy", "Settings", "evaluate", "trai
 # Imported on first use, so that the selector and `--help` never load torch.
 _HOMES = {
     "DroGaitError": "errors",
-    "Evaluation": "learn.evaluation",
+    "Evaluation": "learn.evaluation.assessment",
     "Policy": "serve.policy",
     "Settings": "config",
     "evaluate": "learn.api",

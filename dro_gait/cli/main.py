@@ -4,10 +4,10 @@ import argparse
 import signal
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from dro_gait.cli import commands
-from dro_gait.config import DEVICES, MODELS, Settings
+from dro_gait.config import CHOICES, Settings
 from dro_gait.errors import EXPECTED, describe
 from dro_gait.files import full_path, policy_path
 
@@ -32,23 +32,35 @@ def _parser() -> argparse.ArgumentParser:
     for command in (train, evaluate):
         command.add_argument("data", type=full_path, nargs="+", help="CSV tables or .db datasets")
         command.add_argument("--config", type=full_path, help="ROS parameter file")
-        command.add_argument("--device", choices=DEVICES, help="default: auto")
+        _add_setting(command, "device")
+        _add_setting(command, "terrain_radius", metavar="R")
+        _add_setting(command, "perception_radius", metavar="R")
         command.add_argument(
-            "--terrain-radius", type=float, metavar="R", help=Settings.meaning("terrain_radius")
+            "--outcome-radius",
+            dest="radius",
+            type=lambda text: text.partition("=")[::2],
+            action="append",
+            default=[],
+            metavar="NAME=R",
+            help="as in tilt=0.02; may be repeated",
         )
     train.add_argument("-o", "--output", type=full_path, required=True, help="policy to write")
-    train.add_argument("--terrains", type=_names, metavar="A,B", help="the terrain columns")
-    train.add_argument("--safe-gait", metavar="GAIT", help=Settings.meaning("safe_gait"))
-    train.add_argument("--model", choices=MODELS, help="default: network")
-    train.add_argument("--seed", type=int, help="default: 0")
+    train.add_argument("--site", type=full_path, help="sample of the site, to take radii from")
+    for key in ("terrains", "context"):
+        _add_setting(train, key, type=lambda text: text.split(","), metavar="A,B")
+    for key in ("safe_gait", "method", "gradient", "radii", "model", "seed"):
+        _add_setting(train, key)
+    evaluate.add_argument("--rules", type=full_path, help="CSV of hand-written rules to score too")
     evaluate.add_argument("--json", action="store_true", help="print JSON")
     select.add_argument("table", type=full_path, help="CSV with a column for each terrain class")
     demo.add_argument("-o", "--output", type=full_path, help="folder; default: a temporary one")
     return parser
 
 
-def _names(text: str) -> list[str]:
-    return text.split(",")
+def _add_setting(command: argparse.ArgumentParser, key: str, **options: Any) -> None:
+    meaning = Settings.meaning(key) + (f"; default: {CHOICES[key][0]}" if key in CHOICES else "")
+    flag = "--" + key.replace("_", "-")
+    command.add_argument(flag, choices=CHOICES.get(key), help=meaning, **options)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

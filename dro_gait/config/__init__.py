@@ -1,15 +1,15 @@
 """Settings and the cost definition, shared by the nodes, the command line and Python."""
 
 from dro_gait.config.parameter_file import read_parameters
-from dro_gait.config.settings import DEVICES, FLAGS, MAX_GAITS, MODELS, ROW_COLUMNS, Settings
+from dro_gait.config.settings import CHOICES, FLAGS, MAX_GAITS, ROW_COLUMNS, Limit, Settings
 from dro_gait.config.values import column_name
 
 __all__ = [
-    "DEVICES",
+    "CHOICES",
     "FLAGS",
     "MAX_GAITS",
-    "MODELS",
     "ROW_COLUMNS",
+    "Limit",
     "Settings",
     "column_name",
     "read_parameters",

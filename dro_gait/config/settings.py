@@ -15,10 +15,19 @@ from dro_gait.files import full_path
 
 MAX_TERRAINS = 12
 MAX_GAITS = 32
-DEVICES = ("auto", "cpu", "cuda")
-MODELS = ("network", "linear")
+MAX_CONTEXT = 4
+CHOICES = {
+    "device": ("auto", "cpu", "cuda"),
+    "gradient": ("full", "sampled"),
+    "method": ("wasserstein", "unbalanced", "kl", "erm"),
+    "model": ("network", "linear"),
+    "radii": ("runs", "split"),
+}
+"""The first of each is its default."""
 FLAGS = ("fell", "stuck")
 ROW_COLUMNS = ("id", "run", "stamp", "duration", "gait", "propensity")
+
+_NESTED_KEYS = ("outcomes.energy.weight", "outcomes.tilt.limit", "outcome_radius.tilt")
 
 T = TypeVar("T")
 
@@ -35,6 +44,10 @@ def _key(default: T, parse: Callable[[Any], T], meaning: str) -> T:
     return field(default=default, metadata={"parse": parse, "meaning": meaning})
 
 
+def _choice(key: str, meaning: str) -> str:
+    return _key(CHOICES[key][0], values.choice(CHOICES[key]), meaning)
+
+
 @dataclass(frozen=True)
 class Settings:
     """Every key of `config/dro_gait.yaml`, validated. `explore.rate` is `explore_rate` here."""
@@ -43,6 +56,9 @@ class Settings:
         ("sand", "gravel", "mud", "rock"),
         values.names(2, MAX_TERRAINS),
         "Terrain classes, in the order of the `terrain` topic",
+    )
+    context: tuple[str, ...] = _key(
+        (), values.names(0, MAX_CONTEXT), "Numbers that the choice also depends on, such as speed"
     )
     gaits: tuple[str, ...] = _key(
         (), values.names(0, MAX_GAITS), "The robot's gaits; if empty, those of the data or policy"
@@ -77,11 +93,20 @@ class Settings:
     max_fall_rate: float = _key(
         0.01, values.number(0, 1), "Highest chance of a fall in one segment"
     )
-    terrain_radius: float = _key(
-        0.1, values.number(0), "Root mean square shift of terrain (fractions)"
+    method: str = _choice("method", "The ball to train against")
+    gradient: str = _choice("gradient", "Full, or sampled as in BSGD")
+    radii: str = _choice("radii", "Unset radii are distances between runs, or across a split")
+    terrain_radius: float | None = _key(
+        None, values.number(0), "Root mean square shift of terrain; if unset, from the data"
     )
-    model: str = _key("network", values.choice(MODELS), "Form of the policy: network or linear")
-    device: str = _key("auto", values.choice(DEVICES), "Where to train: auto, cpu or cuda")
+    perception_radius: float = _key(
+        0.0, values.number(0, 1), "How far the ground may differ from any one observation"
+    )
+    kl_budget: float = _key(
+        0.1, values.number(1e-6), "Reweighting that `kl` and `unbalanced` withstand (nats)"
+    )
+    model: str = _choice("model", "Form of the policy")
+    device: str = _choice("device", "Where to train")
     seed: int = _key(0, values.count, "Seed of the policy's initial weights")
     train_after_rows: int = _key(0, values.count, "Train after this many new rows; 0 is never")
     outcomes: Mapping[str, Mapping[str, float]] = field(
@@ -100,9 +125,19 @@ class Settings:
         object.__setattr__(self, "outcomes", _cost_terms(self.outcomes))
         object.__setattr__(self, "outcome_radius", _radii(self.outcome_radius, self.outcomes))
 
-        for name in self.terrains:
-            if column_name(name) in (*ROW_COLUMNS, *self.outcome_names):
-                raise DroGaitError(f"`terrains` cannot hold {name!r}: another column has that name")
+        taken = [*ROW_COLUMNS, *self.outcome_names]
+        for key, names in {"terrains": self.terrains, "context": self.context}.items():
+            for name in names:
+                if column_name(name) in taken:
+                    raise DroGaitError(
+                        f"`{key}` cannot hold {name!r}: another column has that name"
+                    )
+                taken.append(column_name(name))
+        for name in self.context:
+            if not (name.isascii() and name.isidentifier()) or name != name.lower():
+                raise DroGaitError(f"`context` names topics, so write {name!r} like `payload_kg`")
+        if self.gradient == "sampled" and self.method in ("kl", "erm"):
+            raise DroGaitError(f"`{self.method}` has no sampled gradient: set `gradient` to full")
         for gait in (self.safe_gait, *self.explore_gaits):
             if self.gaits and gait not in self.gaits:
                 key = "safe_gait" if gait == self.safe_gait else "explore.gaits"
@@ -116,6 +151,11 @@ class Settings:
     def limits(self) -> dict[str, Limit]:
         """The limit on `tilt` defines a fall; `fell` and `stuck` share its penalty."""
         return {name: Limit(**term) for name, term in self.outcomes.items() if "limit" in term}
+
+    @property
+    def observed(self) -> tuple[str, ...]:
+        """The columns of an observation."""
+        return (*self.terrains, *self.context)
 
     @property
     def outcome_names(self) -> tuple[str, ...]:
@@ -146,7 +186,7 @@ class Settings:
                 case _ if key in known:
                     given[known[key]] = value
                 case _:
-                    _unknown_key(key, [*known, "outcomes.energy.weight", "outcomes.tilt.limit"])
+                    _unknown_key(key, [*known, *_NESTED_KEYS])
         return cls(**given)
 
     @classmethod
@@ -171,7 +211,7 @@ def _cost_terms(given: Mapping[str, Mapping[str, float]]) -> dict[str, dict[str,
         raise DroGaitError("`outcomes` must be like {slip: {weight: 2.0}}")
     terms = {"energy": {"weight": 1.0}, "tilt": {"limit": 0.6, "penalty": 20.0}}
     for name, parts in given.items():
-        if column_name(name) in (*ROW_COLUMNS, *FLAGS, "cost"):
+        if column_name(name) in (*ROW_COLUMNS, *FLAGS, "cost", "terrain"):
             raise DroGaitError(
                 f"`outcomes.{name}` is reserved; `outcomes.tilt.penalty` prices falls"
             )
@@ -189,10 +229,10 @@ def _cost_terms(given: Mapping[str, Mapping[str, float]]) -> dict[str, dict[str,
 def _radii(given: Mapping[str, float], outcomes: Mapping[str, Any]) -> dict[str, float]:
     if not isinstance(given, Mapping):
         raise DroGaitError("`outcome_radius` is set for each outcome, as in `outcome_radius.tilt`")
-    radii = dict.fromkeys([*outcomes, "cost"], 0.0) | {"energy": 0.1, "tilt": 0.02}
+    known, radii = [*outcomes, "cost"], {}
     for name, radius in given.items():
-        if column_name(name) not in radii:
-            raise DroGaitError(f"`outcome_radius.{name}` names no outcome: use {', '.join(radii)}")
+        if column_name(name) not in known:
+            raise DroGaitError(f"`outcome_radius.{name}` names no outcome: use {', '.join(known)}")
         radii[column_name(name)] = values.checked(
             f"outcome_radius.{name}", values.number(0), radius
         )

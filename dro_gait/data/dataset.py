@@ -40,6 +40,7 @@ class Segment:
     gait: str
     propensity: float | None
     outcomes: Mapping[str, float]
+    """And any context."""
 
 
 class Writer:
@@ -132,7 +133,8 @@ def read(path: Path, settings: Settings) -> Log:
     with _opened(path, patience=10.0) as db:
         _check(db, path, settings)
         present = _columns(db)
-        numeric = [name for name in ("propensity", *settings.outcome_names) if name in present]
+        wanted = ("propensity", *settings.outcome_names, *settings.context)
+        numeric = [name for name in wanted if name in present]
         columns = _listed(["gait", "id", "run", *settings.terrains, *numeric])
         query = f"SELECT {columns} FROM segments WHERE id > ? ORDER BY id LIMIT {_ROWS_PER_READ}"
         blocks = [np.empty((0, 2 + len(settings.terrains) + len(numeric)))]

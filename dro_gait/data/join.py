@@ -31,6 +31,7 @@ class Decided(NamedTuple):
     gait: str
     terrain: tuple[float, ...] | None
     propensity: float | None
+    context: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -136,15 +137,20 @@ class Joiner:
         # A fall ends its segment, so it belongs to the last gait unless the robot says otherwise.
         ran = next((s for s in reversed(seen) if s[0].decision.gait == report.gait), seen[-1])
         first = ran[0].decision
-        terrain = np.average(
-            [span.decision.terrain or () for span in ran],
+        means = np.average(
+            [(*(span.decision.terrain or ()), *span.decision.context) for span in ran],
             axis=0,
             weights=[span.seconds + 1e-12 for span in ran],
-        )
+        ).tolist()
+        classes = len(self._settings.terrains)
+        numbers = {
+            **report.outcomes,
+            **dict(zip(self._settings.context, means[classes:], strict=True)),
+        }
         gait = report.gait or first.gait
         propensity = first.propensity if gait == first.gait else None
         duration = report.end - start
-        return Segment(start, duration, tuple(terrain.tolist()), gait, propensity, report.outcomes)
+        return Segment(start, duration, tuple(means[:classes]), gait, propensity, numbers)
 
     def _check_outcomes(self, values: Mapping[str, float]) -> bool:
         """Whether they hold a fall. Nothing is stored that training would refuse."""

@@ -3,9 +3,11 @@
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from dro_gait.config import MAX_GAITS, Settings, column_name
 from dro_gait.data import cost
@@ -41,6 +43,8 @@ class Labels:
 @dataclass(frozen=True)
 class Log:
     terrain: Floats
+    context: Floats
+    """(rows, len(Settings.context))."""
     gait: Labels
     run: Labels
     propensity: Floats
@@ -57,18 +61,50 @@ class Log:
             return logs[0]
         return cls(
             np.concatenate([log.terrain for log in logs]),
+            np.concatenate([log.context for log in logs]),
             _one_spelling(Labels.concatenate([log.gait for log in logs])),
             Labels.concatenate([log.run for log in logs]),
             np.concatenate([log.propensity for log in logs]),
             {key: np.concatenate([log.outcomes[key] for log in logs]) for key in logs[0].outcomes},
         )
 
+    @property
+    def observations(self) -> Floats:
+        return np.hstack([self.terrain, self.context]) if self.context.size else self.terrain
+
+    def take(self, rows: Indices | Mask) -> "Log":
+        """Gaits and runs keep their numbers, even those left with no rows."""
+        return Log(
+            self.terrain[rows],
+            self.context[rows],
+            Labels(self.gait.names, self.gait.codes[rows]),
+            Labels(self.run.names, self.run.codes[rows]),
+            self.propensity[rows],
+            {name: values[rows] for name, values in self.outcomes.items()},
+        )
+
+    def fingerprints(self) -> NDArray[np.uint32]:
+        """A hash of each row, which shows it in another file whatever the order or the rounding."""
+        hashes = np.zeros(len(self), np.uint32)
+        for column in (*np.sort(self.terrain).T, *self.outcomes.values()):
+            bits = np.nan_to_num(column).round(3).astype(np.float32).view(np.uint32)
+            hashes = (hashes ^ (hashes >> 15)) * np.uint32(2654435761) + bits
+        return hashes
+
     def digest(self) -> str:
         """A SHA-256 of all that training reads."""
         digest = hashlib.sha256(repr((self.gait.names, tuple(self.outcomes))).encode())
-        for column in (self.terrain, self.gait.codes, *self.outcomes.values()):
+        for column in (self.observations, self.gait.codes, self.run.codes, *self.outcomes.values()):
             digest.update(np.ascontiguousarray(column).data)
         return digest.hexdigest()
+
+
+class Site(NamedTuple):
+    """A sample from where the robot will work."""
+
+    observations: Floats
+    walks: Log | None = None
+    """If the sample also has gaits and outcomes."""
 
 
 def checked_log(
@@ -79,25 +115,10 @@ def checked_log(
     settings: Settings,
     place: Callable[[int], str] = "row {}".format,
 ) -> Log:
-    """The one gate for rows from any source. `numbers` holds outcomes and `propensity`."""
+    """The one gate for rows from any source. `numbers` is outcomes, context and `propensity`."""
 
-    def refuse(bad: Mask, problem: str | Callable[[int], str]) -> None:
-        if bad.any():
-            row, others = int(bad.argmax()), int(bad.sum()) - 1
-            more = f" (and {others:,} more)" if others else ""
-            text = problem if isinstance(problem, str) else problem(row)
-            raise DroGaitError(f"{place(row)}{more}: {text}")
-
-    fractions, usable = normalise(terrain)
-    refuse(~usable, lambda row: f"bad terrain: {fault(terrain[row].tolist(), terrain.shape[1])}")
-    total = terrain.sum(1)
-    refuse(
-        (abs(total - 1) > 0.101) & (abs(total - 100) > 10.1),
-        lambda row: (
-            f"{' + '.join(settings.terrains)} is {total[row]:g}, not 1 or 100: "
-            "correct the row, or list every class in `terrains`"
-        ),
-    )
+    refuse = partial(_refuse, place)
+    fractions, context = checked_observations(terrain, numbers, settings, place)
 
     def rows_of(names: list[str]) -> Mask:
         return np.array([name in names for name in gait.names], bool)[gait.codes]
@@ -116,7 +137,40 @@ def checked_log(
     for bad, problem in cost.faults(outcomes, settings):
         refuse(bad, problem)
     run = run or Labels(("",), np.zeros(len(terrain), np.intp))
-    return Log(fractions, gait, run, propensity, outcomes)
+    return Log(fractions, context, gait, run, propensity, outcomes)
+
+
+def checked_observations(
+    terrain: Floats,
+    numbers: Mapping[str, Floats],
+    settings: Settings,
+    place: Callable[[int], str] = "row {}".format,
+) -> tuple[Floats, Floats]:
+    """The fractions and the context."""
+    refuse = partial(_refuse, place)
+    fractions, usable = normalise(terrain)
+    refuse(~usable, lambda row: f"bad terrain: {fault(terrain[row].tolist(), terrain.shape[1])}")
+    total = terrain.sum(1)
+    refuse(
+        (abs(total - 1) > 0.101) & (abs(total - 100) > 10.1),
+        lambda row: (
+            f"{' + '.join(settings.terrains)} is {total[row]:g}, not 1 or 100: "
+            "correct the row, or list every class in `terrains`"
+        ),
+    )
+    context = np.empty((len(terrain), len(settings.context)))
+    for column, name in enumerate(settings.context):
+        context[:, column] = numbers.get(name, np.nan)
+        refuse(~(abs(context[:, column]) < 1e15), f"`{name}` is in `context`, and needs a number")
+    return fractions, context
+
+
+def _refuse(place: Callable[[int], str], bad: Mask, problem: str | Callable[[int], str]) -> None:
+    if bad.any():
+        row, others = int(bad.argmax()), int(bad.sum()) - 1
+        more = f" (and {others:,} more)" if others else ""
+        text = problem if isinstance(problem, str) else problem(row)
+        raise DroGaitError(f"{place(row)}{more}: {text}")
 
 
 def _one_spelling(gait: Labels, listed: Sequence[str] = ()) -> Labels:

@@ -1,5 +1,6 @@
 """`train` and `evaluate` on arrays."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,9 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dro_gait.config import Settings, column_name
-from dro_gait.data.log import Labels, Log, checked_log
+from dro_gait.data.log import Labels, Log, Site, checked_log, checked_observations
+from dro_gait.data.rules import Rules
+from dro_gait.data.sources import read_site
 from dro_gait.errors import DroGaitError
-from dro_gait.learn.evaluation import Evaluation, assess
+from dro_gait.files import full_path
+from dro_gait.learn.evaluation.assessment import Evaluation, assess
 from dro_gait.learn.problem import Problem
 from dro_gait.learn.training import fit
 from dro_gait.serve.policy import Policy
@@ -24,6 +28,8 @@ def train(
     *,
     run: ArrayLike | None = None,
     settings: Settings | Mapping[str, Any] | None = None,
+    context: Mapping[str, ArrayLike] | None = None,
+    site: ArrayLike | os.PathLike[str] | None = None,
 ) -> Policy:
     """Learns the policy with the lowest worst-case cost.
 
@@ -34,13 +40,19 @@ def train(
         run: (n,), the run that each row belongs to.
         settings: `Settings`, or the keys of the configuration file. If these leave `terrains` at
             its default and there are not four classes, they are named class_1, class_2 and so on.
+        context: Further columns by name, such as speed, that the choice may depend on.
+        site: A sample of the deployment site, from which unset radii are taken: its terrains,
+            (m, classes) with any context columns after them, or the path of a table or dataset.
     """
     if not isinstance(settings, Settings):
         settings = Settings.parse(settings or {})
     shape = _numbers("terrain", terrain).shape
     if settings.terrains == Settings.terrains and len(shape) == 2 and shape[1] != 4:
         settings = replace(settings, terrains=tuple(f"class_{i + 1}" for i in range(shape[1])))
-    return fit(Problem(_log(terrain, gait, outcomes, run, None, settings), settings))
+    if context and not settings.context:
+        settings = replace(settings, context=tuple(context))
+    log = _log(terrain, gait, outcomes, run, dict(context or {}), settings)
+    return fit(Problem(log, settings, site=None if site is None else _site(site, settings)))
 
 
 def evaluate(
@@ -51,16 +63,29 @@ def evaluate(
     *,
     run: ArrayLike | None = None,
     propensity: ArrayLike | None = None,
+    context: Mapping[str, ArrayLike] | None = None,
+    rules: str | os.PathLike[str] | None = None,
 ) -> Evaluation:
     """Scores `policy` on a log, with the cost and the radii that it was trained with.
 
     The arguments are those of `train`. `propensity`, (n,), is the chance with which each row's
-    gait was chosen.
+    gait was chosen. `rules` is the path of a hand-written table to score as well.
     """
     settings = replace(policy.settings, device="auto")
-    return assess(
-        policy, Problem(_log(terrain, gait, outcomes, run, propensity, settings), settings)
-    )
+    columns = dict(context or {}) | ({} if propensity is None else {"propensity": propensity})
+    log = _log(terrain, gait, outcomes, run, columns, settings)
+    table = Rules.read(full_path(rules), settings, log.gait.names) if rules else None
+    return assess(policy, Problem(log, settings, ranges=policy.ranges), table)
+
+
+def _site(site: Any, settings: Settings) -> Site:
+    if isinstance(site, str | os.PathLike):
+        return read_site(full_path(site), settings)
+    rows, names = _numbers("site", site), settings.observed
+    if rows.shape[1:] != (len(names),) or not len(rows):
+        raise DroGaitError(f"`site` must hold rows of {', '.join(names)}, not {rows.shape}")
+    terrain, context = rows[:, : len(settings.terrains)], dict(zip(names, rows.T, strict=True))
+    return Site(np.hstack(checked_observations(terrain, context, settings, "site row {}".format)))
 
 
 def _log(
@@ -68,7 +93,7 @@ def _log(
     gait: ArrayLike,
     outcomes: Any,
     run: ArrayLike | None,
-    propensity: ArrayLike | None,
+    columns: Mapping[str, ArrayLike],
     settings: Settings,
 ) -> Log:
     rows = _numbers("terrain", terrain)
@@ -80,8 +105,7 @@ def _log(
         for key, values in named.items()
         if (name := column_name(str(key))) in settings.outcome_names
     }
-    if propensity is not None:
-        numbers["propensity"] = _numbers("propensity", propensity)
+    numbers |= {name: _numbers(name, values) for name, values in columns.items()}
     for name, column in {"gait": gait, "run": run, **numbers}.items():
         if column is not None and np.shape(column) != (len(rows),):
             raise DroGaitError(

@@ -10,7 +10,7 @@ import numpy as np
 
 from dro_gait.terrain.fractions import Floats, Indices
 from dro_gait.terrain.lattice import Lattice
-from dro_gait.terrain.support import BLENDS, Support
+from dro_gait.terrain.support import Support
 
 Chooser = Callable[[Floats], Indices]
 """From terrains to the gait served on each."""
@@ -41,16 +41,15 @@ def switches(lattice: Lattice, costs: Floats, choose: Chooser) -> tuple[Floats, 
     return along(lattice.points, share), both.max(1)
 
 
-def uphill(support: Support, loss: Floats) -> tuple[Floats, Floats]:
+def uphill(support: Support, loss: Floats, budget: float) -> tuple[Floats, Floats]:
     """Straight up each cluster's slope. Blends run in a few directions; a shift may take any."""
-    centres = support.centres
+    centres, blends = support.centres, support.blends
     here = loss[: len(centres)]
-    blended = loss[len(centres) : len(centres) + centres.size].reshape(centres.shape)
-    slope = (blended - here[:, None]) / BLENDS[0]
-    slope -= slope.mean(1, keepdims=True)
+    moves, rises = support.space.points[blends] - centres[:, None], loss[blends] - here[:, None]
+    slope = (np.linalg.pinv(moves, 1e-6) @ rises[..., None])[..., 0]
     length = np.linalg.norm(slope, axis=1)
     direction = slope / length.clip(min=1e-12)[:, None]
-    steps = math.sqrt(support.budget) * np.array([[0.5], [1.0], [2.0]])
+    steps = math.sqrt(budget) * np.array([[0.5], [1.0], [2.0]])
     points = centres + steps[..., None] * direction
     losses = np.minimum(here + steps * length, loss.max())
     return points.reshape(-1, centres.shape[1]), losses.ravel()

@@ -1,6 +1,7 @@
 """DR-OPL: gradient descent on the smoothed dual, over the policy and the multiplier together."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -8,8 +9,10 @@ from torch.optim.adam import adam
 
 from dro_gait.learn.network import Network
 from dro_gait.learn.progress import Progress, silent
-from dro_gait.robust.geometry import NARROW, SoftGeometry
-from dro_gait.robust.wasserstein import smoothed_dual
+from dro_gait.robust.geometry import NARROW
+
+Dual = Callable[[Tensor, Tensor, Tensor], Tensor]
+"""From the loss at each point, λ and η to the value of a ball's dual."""
 
 STEPS = 300
 _LEARNING_RATE = 0.04
@@ -24,7 +27,7 @@ def descend(
     points: Tensor,
     costs: Tensor,
     allowed: Tensor,
-    geometry: SoftGeometry,
+    dual: Dual,
     budget: float,
     progress: Progress = silent,
 ) -> None:
@@ -55,7 +58,7 @@ def descend(
         log_policy = (network(terrain) + banned).log_softmax(0).clamp(min=_IMPROBABLE)
         loss = best + (log_policy.exp() * (regret + temperature * log_policy)).sum(0)
         eta = NARROW * 0.1 ** (1 - done) / (loss.max() - loss.min() + 0.1).detach()
-        worst = smoothed_dual(geometry, loss, budget, log_multiplier.exp(), eta, narrow=True)
+        worst = dual(loss, log_multiplier.exp(), eta)
         barrier = _LOG_BARRIER * temperature * (1 - done) * (uniform * log_policy).sum(0)
         objective = worst + (loss - barrier).mean()
         optimiser.step(objective, _LEARNING_RATE * min(done / _WARM_UP, 1, 2 * (1 - done)))

@@ -1,6 +1,8 @@
 """A log as an optimisation problem: costs on a support, and the terrain ball around it."""
 
 import math
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -8,67 +10,115 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from dro_gait.config import Settings
-from dro_gait.data.log import Log
+from dro_gait.data.log import Log, Site
 from dro_gait.errors import DroGaitError
 from dro_gait.learn.between import Chooser, switches, uphill
-from dro_gait.learn.costs import cost_table
 from dro_gait.learn.device import choose_device
+from dro_gait.learn.model.balls import Balls
+from dro_gait.learn.model.costs import CostModel
 from dro_gait.learn.progress import Progress, silent
+from dro_gait.learn.radii import choose_radii
 from dro_gait.robust.cloud import Cloud, Extended, squared_distance
 from dro_gait.robust.geometry import Geometry, SoftGeometry, atoms
 from dro_gait.robust.grid import Grid
 from dro_gait.robust.wasserstein import exact
+from dro_gait.terrain.context import Ranges
 from dro_gait.terrain.fractions import Floats, Indices
 from dro_gait.terrain.lattice import Lattice
 from dro_gait.terrain.support import Support, support_of
 
 
 class Problem:
-    def __init__(self, log: Log, settings: Settings, progress: Progress = silent) -> None:
+    """Tables are (points, gaits). Whatever the method, worst cases are Wasserstein's."""
+
+    def __init__(
+        self,
+        log: Log,
+        settings: Settings,
+        progress: Progress = silent,
+        *,
+        site: Site | None = None,
+        ranges: Ranges | None = None,
+    ) -> None:
         if not len(log):
             raise DroGaitError("the log has no rows yet: walk the robot with the logger running")
-        self.log = log
-        self.settings = settings
-        self.gaits = log.gait.names
-        self.support = support_of(log.terrain, settings.terrain_radius)
+        self.log, self.gaits = log, log.gait.names
+        self.ranges = ranges or Ranges.of(log.context, settings.context)
+        self.inputs = self.ranges.scale(log.observations)
+        self.support = support_of(self.inputs, len(settings.terrains))
         self.points = self.support.space.points
         pairs = 1 if isinstance(self.support.space, Lattice) else len(self.support.centres)
         self.device = choose_device(settings.device, len(self.points) * (pairs + len(self.gaits)))
-        self.table = cost_table(log, self.support, settings, self.device, progress)
+        self.model = CostModel(log, self.inputs, self.support, settings, progress)
         self.geometry = geometry_of(self.support, self.device)
-        self.optimum: Indices = np.where(self.table.allowed, self.table.worst, math.inf).argmin(1)
+
+        self.radii = choose_radii(self.model, log, self.ranges, settings, site)
+        outcomes = {name: radius.value for name, radius in self.radii.items() if name != "terrain"}
+        self.settings = replace(
+            settings, terrain_radius=self.radii["terrain"].value, outcome_radius=outcomes
+        )
+        """With every radius set."""
+
+    def budget(self, stretch: float = 1.0) -> float:
+        """Of the terrain ball. `stretch` multiplies the radii, here and below."""
+        return self.support.budget(stretch * self.radii["terrain"].value)
+
+    def table(self, method: str = "wasserstein", stretch: float = 1.0) -> Floats:
+        radii = {name: stretch * radius.value for name, radius in self.radii.items()}
+        balls = Balls(radii, self.settings.kl_budget, self.model.noise, self.device)
+        return self.model.table(getattr(balls, method))
+
+    @cached_property
+    def worst(self) -> Floats:
+        """m(x, a)."""
+        return self.table()
+
+    @cached_property
+    def objective(self) -> Floats:
+        """The table that training minimises."""
+        method = self.settings.method
+        return self.worst if method == "wasserstein" else self.table(method)
+
+    @cached_property
+    def optimum(self) -> float:
+        return self.value(self.cheapest(self.worst))
+
+    def cheapest(self, table: Floats) -> Indices:
         """The tabular optimum: no other choice of allowed gaits has a lower worst case."""
+        choice: Indices = np.where(self.model.allowed, table, math.inf).argmin(1)
+        return choice
 
     def value(self, choice: Indices) -> float:
         """Step two of DR-OPE, exact on the support, for the gait `choice[i]` at point i."""
-        return self._solve(self.geometry, chosen(self.table.worst, choice))
+        return exact(self.geometry, self.tensor(chosen(self.worst, choice)), self.budget()).value
 
-    def bound(self, choose: Chooser) -> float:
+    def bound(self, choose: Chooser, stretch: float = 1.0) -> float:
         """The same, when the adversary may also move between the support's points."""
-        loss = chosen(self.table.worst, choose(self.points))
+        table = self.worst if stretch == 1 else self.table(stretch=stretch)
+        loss, budget = chosen(table, choose(self.points)), self.budget(stretch)
         if isinstance(self.support.space, Lattice):
-            extra, losses = switches(self.support.space, self.table.worst, choose)
+            extra, losses = switches(self.support.space, table, choose)
         else:
-            extra, losses = uphill(self.support, loss)
-        if not (len(extra) and self.support.budget):
-            return self._solve(self.geometry, loss)
-        geometry = Extended(self.geometry, self.tensor(self.points), self.tensor(extra))
-        return self._solve(geometry, np.concatenate([loss, losses]))
+            extra, losses = uphill(self.support, loss, budget)
+        geometry: Geometry = self.geometry
+        if len(extra) and budget:
+            geometry = Extended(geometry, self.tensor(self.points), self.tensor(extra))
+            loss = np.concatenate([loss, losses])
+        return exact(geometry, self.tensor(loss), budget).value
 
     def tensor(self, array: ArrayLike) -> Tensor:
         return torch.as_tensor(array, device=self.device)
-
-    def _solve(self, geometry: Geometry, loss: Floats) -> float:
-        return exact(geometry, self.tensor(loss), self.support.budget).value
 
 
 def chosen(table: Floats, choice: Indices) -> Floats:
     return table[np.arange(len(choice)), choice]
 
 
-def geometry_of(support: Support, device: torch.device) -> SoftGeometry:
-    space, nominal = support.space, atoms(torch.as_tensor(support.weights), device)
+def geometry_of(support: Support, device: torch.device, rough: bool = False) -> SoftGeometry:
+    """`rough` allows single precision where that is enough to train on, and faster."""
+    space, (sources, mass) = support.space, atoms(torch.as_tensor(support.weights), device)
     if isinstance(space, Lattice):
-        return Grid(torch.as_tensor(space.cells), 1 / space.divisions, *nominal)
-    points = torch.as_tensor(space.points, device=device)
-    return Cloud(squared_distance(points, points), *nominal)
+        return Grid(torch.as_tensor(space.cells), 1 / space.divisions, sources, mass)
+    precision = torch.float32 if rough else torch.float64
+    points = torch.as_tensor(space.points, dtype=precision, device=device)
+    return Cloud(squared_distance(points, points), sources, mass.to(precision))

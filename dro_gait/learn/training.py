@@ -1,28 +1,66 @@
 """From a problem to the policy that is served."""
 
+import numpy as np
 import torch
+from torch import Tensor
 
-from dro_gait.learn.descent import descend
+from dro_gait.learn.descent import Dual, descend
 from dro_gait.learn.network import Network
-from dro_gait.learn.problem import Problem
+from dro_gait.learn.problem import Problem, geometry_of
 from dro_gait.learn.progress import Progress, silent
+from dro_gait.robust.kl import soft_mean
+from dro_gait.robust.sampled import sample
+from dro_gait.robust.wasserstein import smoothed_dual
 from dro_gait.serve.policy import Policy
+
+_SAMPLED_SOURCES = 128
+_SAMPLED_TARGETS = 1024
+_FINGERPRINTS = 256
 
 
 def fit(problem: Problem, progress: Progress = silent) -> Policy:
-    log, settings, table = problem.log, problem.settings, problem.table
+    log, settings, allowed = problem.log, problem.settings, problem.model.allowed
+    generator = torch.Generator().manual_seed(settings.seed)
     network = Network(
-        len(settings.terrains),
-        len(problem.gaits),
-        settings.model,
-        torch.Generator().manual_seed(settings.seed),
-        problem.device,
+        len(settings.observed), len(problem.gaits), settings.model, generator, problem.device
     )
-    points, costs, allowed = map(problem.tensor, (problem.points, table.worst, table.allowed))
+    points, costs, choices = map(problem.tensor, (problem.points, problem.objective, allowed))
     with torch.enable_grad():
-        descend(network, points, costs, allowed, problem.geometry, problem.support.budget, progress)
-    data = {"sha256": log.digest(), "rows": len(log), "runs": len(log.run.names)}
-    space = problem.support.space
+        descend(network, points, costs, choices, *terrain_ball(problem, generator), progress)
+    spaced = np.linspace(0, len(log) - 1, min(len(log), _FINGERPRINTS), dtype=np.intp)
+    data = {
+        "sha256": log.digest(),
+        "rows": len(log),
+        "runs": len(log.run.names),
+        "fingerprints": log.take(spaced).fingerprints().tolist(),
+    }
+    layers, space = network.export(), problem.support.space
     return Policy(
-        problem.gaits, settings, data, network.export(), space, table.worst, table.allowed
+        problem.gaits, settings, data, layers, space, problem.worst, allowed, problem.ranges
     )
+
+
+def terrain_ball(problem: Problem, generator: torch.Generator) -> tuple[Dual, float]:
+    """The method's dual, and its budget."""
+    settings, budget = problem.settings, problem.budget()
+    geometry = geometry_of(problem.support, problem.device, rough=True)
+    points, weights = problem.tensor(problem.points), torch.as_tensor(problem.support.weights)
+
+    def full(loss: Tensor, multiplier: Tensor, eta: Tensor) -> Tensor:
+        loss, multiplier, eta = (part.to(geometry.mass) for part in (loss, multiplier, eta))
+        return smoothed_dual(geometry, loss, budget, multiplier, eta, narrow=True)
+
+    def sampled(loss: Tensor, multiplier: Tensor, eta: Tensor) -> Tensor:
+        targets, cloud = sample(points, weights, _SAMPLED_SOURCES, _SAMPLED_TARGETS, generator)
+        return smoothed_dual(cloud, loss[targets], budget, multiplier, eta)
+
+    def kl(loss: Tensor, multiplier: Tensor, _: Tensor) -> Tensor:
+        reweighted = soft_mean(loss[geometry.sources], geometry.mass, multiplier)
+        return settings.kl_budget * multiplier + reweighted
+
+    def erm(loss: Tensor, multiplier: Tensor, _: Tensor) -> Tensor:
+        return (geometry.mass * loss[geometry.sources]).sum() + 0 * multiplier
+
+    if settings.method in ("kl", "erm"):
+        return (kl if settings.method == "kl" else erm), settings.kl_budget
+    return (full if settings.gradient == "full" else sampled), budget

@@ -42,7 +42,9 @@ def status_message(
 
 def decision_message(decision: Decision, nanoseconds: int) -> DiagnosticArray:
     terrain = ",".join([f"{fraction:.6g}" for fraction in decision.terrain or ()])
-    values = decision._asdict() | {"terrain": terrain, "executed": "true"}
+    values: dict[str, object] = decision._asdict() | {"terrain": terrain, "executed": "true"}
+    del values["context"]
+    values |= {f"context/{name}": value for name, value in decision.context.items()}
     level = DiagnosticStatus.OK if decision.terrain else DiagnosticStatus.WARN
     return status_message("decision", nanoseconds, values, decision.reason, level)
 
@@ -60,14 +62,16 @@ def read_decision(message: DiagnosticArray, arrival: float, settings: Settings) 
         gait = values["gait"]
         terrain = tuple(float(part) for part in values["terrain"].strip("[]").split(",") if part)
         propensity = float(values.get("propensity") or "nan")
+        context = [float(values[f"context/{name}"]) for name in settings.context if terrain]
     except (KeyError, ValueError):
         raise DroGaitError("malformed decision") from None
-    usable = not fault(terrain, len(settings.terrains))
+    usable = not fault(terrain, len(settings.terrains)) and math.isfinite(sum(context))
     return Decided(
         _seconds(message.header.stamp) or arrival,
         _gait(gait, settings),
         tuple(part / sum(terrain) for part in terrain) if usable else None,
         propensity if 0 < propensity <= 1 else None,
+        tuple(context),
     )
 
 

@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Mapping
+from functools import partial
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.duration import Duration
@@ -33,6 +34,9 @@ class SelectorNode(BaseNode):
         # Before terrain, so that a report which arrives with an observation is handled first.
         for kind, topic in ((DiagnosticArray, "outcome"), (Float64, "cost")):
             self.create_subscription(kind, topic, self._on_report, best_effort(10), raw=True)
+        for name in self.settings.context:
+            hear = partial(self._on_context, name)
+            self.create_subscription(Float64, f"context/{name}", hear, best_effort(1))
         self.create_subscription(Float32MultiArray, "terrain", self._on_terrain, best_effort(100))
 
     def activate(self) -> None:
@@ -64,6 +68,9 @@ class SelectorNode(BaseNode):
     def _on_terrain(self, message: Float32MultiArray) -> None:
         if self.active:
             self._publish(self._selector.observe(message.data, time.monotonic()))
+
+    def _on_context(self, name: str, message: Float64) -> None:
+        self._selector.hear_context(name, message.data, time.monotonic())
 
     def _on_report(self, _: bytes) -> None:
         self._selector.end_segment()

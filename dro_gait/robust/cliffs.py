@@ -1,29 +1,45 @@
 """The Wasserstein ball in continuous space, for a loss that is a slope plus cliffs."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 
-def cliff_margin(mass: Tensor, distance: Tensor, height: Tensor, slope: float) -> Tensor:
+class Cliff(NamedTuple):
+    """Atom i holds `mass[..., i]`, and adds `height` to the loss if moved by `distance[..., i]`."""
+
+    mass: Tensor
+    distance: Tensor
+    height: float
+
+
+def cliff_margin(cliffs: Sequence[Cliff], slope: Tensor) -> Tensor:
     """How far a unit budget of squared distance can raise the expected loss, for a batch.
 
-    Atom i holds `mass[..., i]` and lies `distance[..., i]` from a cliff of `height[i]`. Along the
-    other axes the loss is linear, with a gradient of length `slope`. The margin is the dual
+    Each cliff has an axis of its own. Along the other axes the loss is linear, with a gradient of
+    length `slope`. The margin is the dual
 
         min over λ ≥ 0 of λ + slope²/(4λ) + Σ mass · max(0, height − λ distance²).
 
     It needs no support and no search: between the prices at which two atoms go over their cliffs,
     the minimum has a closed form.
 
-    >>> one = torch.ones(1)
-    >>> float(cliff_margin(mass=one, distance=4 * one, height=20 * one, slope=0.0))  # 20 / 4²
+    >>> cliff = Cliff(mass=torch.ones(1), distance=torch.tensor([4.0]), height=20.0)
+    >>> float(cliff_margin([cliff], slope=torch.tensor(0.0)))  # 20 / 4²
     1.25
     """
-    effort = distance.square().clamp(1e-12, 1e12)
+    if not cliffs:
+        return slope
+    mass = torch.cat([cliff.mass for cliff in cliffs], -1)
+    effort = torch.cat([cliff.distance for cliff in cliffs], -1).square().clamp(1e-12, 1e12)
+    height = torch.cat([mass.new_full(cliff.mass.shape[-1:], cliff.height) for cliff in cliffs])
     price, order = (height / effort).sort(dim=-1, descending=True)
     gained = pad((mass * height).gather(-1, order).cumsum(-1), (1, 0))
     left = 1 - pad((mass * effort).gather(-1, order).cumsum(-1), (1, 0))
+    slope = slope[..., None]
     stationary = torch.where(left > 0, slope / (2 * left.sqrt()), 1e30)
     multiplier = stationary.clamp(pad(price, (0, 1)), pad(price, (1, 0), value=1e30))
     return (gained + multiplier * left + slope**2 / (4 * multiplier.clamp(min=1e-30))).amin(-1)

@@ -1,9 +1,16 @@
 """The KL ball: min over λ ≥ 0 of ελ + λ log E exp(l/λ). Mass is reweighted, and never moves."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
-from dro_gait.robust.search import Plan, WorstCase, best_plan
+from dro_gait.robust.search import Plan, WorstCase, best_plan, least_duals
+
+Term = tuple[Tensor, Tensor]
+"""The values that a term takes and their masses, both (..., atoms)."""
+
+_TINY = torch.tensor(1e-30, dtype=torch.float64)
 
 
 def soft_mean(loss: Tensor, mass: Tensor, temperature: Tensor) -> Tensor:
@@ -15,6 +22,15 @@ def reweight(loss: Tensor, mass: Tensor, temperature: float) -> tuple[Tensor, fl
     """The weights that attain `soft_mean`, and their divergence from a `mass` with no zeros."""
     weights = ((loss - loss.max()) / max(temperature, 1e-300) + mass.log()).softmax(0)
     return weights, float(torch.xlogy(weights, weights / mass).sum())
+
+
+def of_sum(terms: Sequence[Term], epsilon: float) -> Tensor:
+    """The worst case of a sum of independent terms, for a batch. Their soft means add up."""
+
+    def dual(multiplier: Tensor) -> Tensor:
+        return sum((soft_mean(*term, multiplier) for term in terms), epsilon * multiplier)
+
+    return least_duals(dual, sum(loss.amax(-1) - loss.amin(-1) for loss, _ in terms) + _TINY)
 
 
 def exact(nominal: Tensor, loss: Tensor, epsilon: float) -> WorstCase:

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
 from dro_gait.files import full_path, write_durably
+from dro_gait.terrain.context import NO_CONTEXT, Ranges
 from dro_gait.terrain.fractions import Floats, Indices, Mask, normalise
 from dro_gait.terrain.lattice import MAX_CLASSES, Lattice
 from dro_gait.terrain.scatter import Scatter
@@ -35,7 +36,7 @@ class Policy:
     gaits: tuple[str, ...]
     settings: Settings
     data: Mapping[str, Any]
-    """The `sha256` of the training log, and its numbers of `rows` and `runs`."""
+    """The `sha256` of the training log, its numbers of `rows` and `runs`, and `fingerprints`."""
     layers: tuple[Floats, ...]
     """Each is (inputs + 1, outputs) with its bias last. A ReLU comes between layers."""
     space: Lattice | Scatter
@@ -43,6 +44,7 @@ class Policy:
     """(points, gaits): the worst expected cost of a segment, within the outcome ball."""
     allowed: Mask
     """(points, gaits): tried nearby and under the fall limit, or the best there is."""
+    ranges: Ranges = NO_CONTEXT
 
     @property
     def terrains(self) -> tuple[str, ...]:
@@ -52,40 +54,51 @@ class Policy:
     def id(self) -> str:
         """A short hash of all that decides a choice."""
         digest = hashlib.sha256(repr((self.terrains, self.gaits)).encode())
-        for array in (*self.layers, self.worst_costs, self.allowed):
+        for array in (*self.layers, self.worst_costs, self.allowed, self.ranges.ends):
             digest.update(array.tobytes())
         return digest.hexdigest()[:12]
 
-    def select(self, terrain: ArrayLike) -> str | NDArray[np.str_]:
+    def select(
+        self, terrain: ArrayLike, context: Mapping[str, ArrayLike] | None = None
+    ) -> str | NDArray[np.str_]:
         """The gait for one terrain, (classes,), or for each of many, (rows, classes).
 
-        As in the selector, an unusable observation gets the safe gait.
+        `context` has a number, or one for each row, under each name in `settings.context`. As in
+        the selector, an unusable observation or a context outside its range gets the safe gait.
         """
         rows = np.asarray(terrain, np.float64)
         if rows.ndim not in (1, 2) or rows.shape[-1] != len(self.terrains):
             raise DroGaitError(f"terrain needs a value for each of {', '.join(self.terrains)}")
         fractions, usable = normalise(np.atleast_2d(rows))
+        try:
+            columns = [(context or {})[name] for name in self.settings.context]
+            numbers = [np.broadcast_to(column, len(fractions)) for column in columns]
+        except (KeyError, ValueError):
+            names = ", ".join(self.settings.context)
+            raise DroGaitError(f"`context` needs {names}, for each terrain") from None
+        inputs = self.ranges.scale(np.column_stack([fractions, *numbers]))
+        usable &= self.ranges.cover(inputs)
         safe = self.settings.safe_gait
         if safe not in self.gaits and not usable.all():
             raise DroGaitError(
                 f"terrain {usable.argmin() + 1} is unusable, and the safe gait {safe!r} is not one "
                 f"of {', '.join(self.gaits)}: train with `safe_gait` set"
             )
-        gaits = np.where(usable, np.array(self.gaits)[self.choose(fractions)], safe)
+        gaits = np.where(usable, np.array(self.gaits)[self.choose(inputs)], safe)
         return str(gaits[0]) if rows.ndim == 1 else gaits
 
-    def choose(self, fractions: Floats) -> Indices:
-        """The index of the gait for each row of valid fractions."""
-        chunks = np.split(fractions, range(_CHUNK, len(fractions), _CHUNK))
+    def choose(self, inputs: Floats) -> Indices:
+        """The index of the gait for each row of valid fractions and scaled context."""
+        chunks = np.split(inputs, range(_CHUNK, len(inputs), _CHUNK))
         return np.concatenate([self.lookup(chunk)[1] for chunk in chunks])
 
-    def lookup(self, fractions: Floats) -> tuple[Indices, Indices]:
+    def lookup(self, inputs: Floats) -> tuple[Indices, Indices]:
         """The row of the tables and the chosen gait, for one observation or for many."""
-        scores = fractions
+        scores = inputs
         for layer in self.layers[:-1]:
             scores = np.maximum(scores @ layer[:-1] + layer[-1], 0)
         scores = scores @ self.layers[-1][:-1] + self.layers[-1][-1]
-        point = self.space.locate(fractions)
+        point = self.space.locate(inputs)
         return point, np.where(self.allowed[point], scores, -np.inf).argmax(-1)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -106,6 +119,8 @@ class Policy:
         else:
             arrays["points"] = self.space.points
         arrays |= {"worst_costs": self.worst_costs, "allowed": self.allowed}
+        if self.settings.context:
+            arrays["ranges"] = self.ranges.ends
         content = io.BytesIO()
         np.savez(content, header=json.dumps(header), **arrays)
         write_durably(full_path(path), content.getvalue())
@@ -137,9 +152,13 @@ class Policy:
             raise DroGaitError(f"it has format version {header['version']}, so update dro_gait")
         settings = Settings.parse(header["settings"])
         gaits = Settings(gaits=header["gaits"], safe_gait=header["gaits"][0]).gaits
-        width = len(settings.terrains)
+        width, ranges = len(settings.observed), NO_CONTEXT
+        if settings.context:
+            ranges = Ranges(_finite(arrays["ranges"]))
+            _require(ranges.ends.shape == (2, len(settings.context)) and "points" in arrays)
+            _require(bool((ranges.ends[0] < ranges.ends[1]).all()))
         space: Lattice | Scatter
-        if "divisions" in header:
+        if "points" not in arrays:
             _require(width <= MAX_CLASSES and 0 < header["divisions"] <= _MAX_DIVISIONS)
             space = Lattice(width, header["divisions"])
         else:
@@ -152,7 +171,7 @@ class Policy:
         worst_costs, allowed = _finite(arrays["worst_costs"]), arrays["allowed"].astype(bool)
         _require(len(layers) > 0 and width == len(gaits) and bool(allowed.any(1).all()))
         _require(worst_costs.shape == allowed.shape == (len(space.points), len(gaits)))
-        return cls(gaits, settings, header["data"], layers, space, worst_costs, allowed)
+        return cls(gaits, settings, header["data"], layers, space, worst_costs, allowed, ranges)
 
 
 # What zipfile, numpy and json raise on bytes that they cannot read, or on a foreign layout.

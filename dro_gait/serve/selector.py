@@ -2,7 +2,7 @@
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ class Decision(NamedTuple):
     worst_case_cost: float | None
     policy_id: str
     segment: int
+    context: Mapping[str, float] = {}
 
 
 class _Draw(NamedTuple):
@@ -43,6 +44,7 @@ class Selector:
         listed = _RATE_WITH_LISTED_GAITS if settings.explore_gaits else 0.0
         self.explore_rate = listed if settings.explore_rate is None else settings.explore_rate
         self._order: list[int] = []
+        self._context = dict.fromkeys(settings.context, (math.nan, -math.inf))
         self._draw: _Draw | None = None
         self._segment = 0
         self._robot_reports = False
@@ -51,13 +53,21 @@ class Selector:
     def adopt(self, policy: Policy) -> None:
         """Serves `policy` from the next observation on, unless it does not fit the settings."""
         check_fit(policy, self._settings)
-        self._order = [self._settings.terrains.index(name) for name in policy.terrains]
+        self._order = [self._settings.observed.index(name) for name in policy.settings.observed]
         self.policy = policy
         self._draw = None
+
+    def hear_context(self, name: str, value: float, now: float) -> None:
+        self._context[name] = value, now
 
     def observe(self, observation: Sequence[float], now: float) -> Decision:
         if problem := fault(observation, len(self._settings.terrains)):
             return self.fall_back(f"invalid terrain: {problem}", now)
+        context = {}
+        for name, (value, heard) in self._context.items():
+            if now - heard >= self._settings.terrain_timeout or not abs(value) < 1e15:
+                return self.fall_back(f"stale context: {name}", now)
+            context[name] = value
         self._last_answer = now
         total = sum(observation)
         terrain = tuple([value / total for value in observation])
@@ -65,10 +75,15 @@ class Selector:
         policy, pool = self.policy, self._settings.explore_gaits
         preferred, reason = self._settings.safe_gait, "no policy"
         if policy:
-            point, index = policy.lookup(np.array([terrain[i] for i in self._order]))
-            preferred, reason = policy.gaits[index], "policy"
-            if self.explore_rate and not pool:
-                pool = tuple(policy.gaits[i] for i in np.flatnonzero(policy.allowed[point]))
+            observed = (*terrain, *context.values())
+            inputs = policy.ranges.scale(np.array([observed[i] for i in self._order]))
+            point, index = policy.lookup(inputs)
+            if context and not policy.ranges.cover(inputs):
+                reason = "context out of range"
+            else:
+                preferred, reason = policy.gaits[index], "policy"
+                if self.explore_rate and not pool:
+                    pool = tuple(policy.gaits[i] for i in np.flatnonzero(policy.allowed[point]))
 
         draw = self._draw
         if draw is None or not self._holds(draw, preferred, pool, now):
@@ -85,6 +100,7 @@ class Selector:
             worst_cost,
             policy.id if policy else "",
             self._segment,
+            context,
         )
 
     def fall_back(self, reason: str, now: float) -> Decision:
@@ -127,6 +143,8 @@ def check_fit(policy: Policy, settings: Settings) -> None:
             f"the policy has the classes {', '.join(policy.terrains)}, "
             f"not {', '.join(settings.terrains)}: set `terrains`"
         )
+    if lacking := [name for name in policy.settings.context if name not in settings.context]:
+        raise DroGaitError(f"the policy depends on {', '.join(lacking)}: add that to `context`")
     known = settings.gaits or policy.gaits
     if settings.safe_gait not in known:
         raise DroGaitError(

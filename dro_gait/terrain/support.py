@@ -1,7 +1,7 @@
 """Reduces any number of logged terrains to weights on a finite support."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from dro_gait.terrain.lattice import MAX_CLASSES, Lattice
 from dro_gait.terrain.scatter import Scatter, centroids, cluster
 
 CLUSTERS = 256
-BLENDS = (0.2, 0.55)
-"""How far each cluster is blended toward each pure class."""
+_BLENDS = (0.2, 0.55)
+"""How far each cluster is blended toward each pure class, and each end of each context."""
+_DIVISIONS = {2: 40, 3: 40, 4: 30}
 _GROUP_DIVISIONS = {2: 40, 3: 20, 4: 10}
 
 
@@ -20,43 +21,49 @@ class Support:
     space: Lattice | Scatter
     weights: Floats
     """The logged terrains, as a distribution on `space.points`."""
-    budget: float
-    """The squared radius, widened for what a finite support cannot show."""
+    snapping: float
+    """The mean squared distance from the rows to the points that stand for them."""
     centres: Floats
     """A few hundred groups of similar rows at most, on which outcomes are pooled."""
     group: Indices
     """Each row's centre."""
+    blends: Indices = field(default_factory=lambda: np.zeros((0, 0), np.intp))
+    """On clusters, (centres, directions): the points that are each centre's nearest blends."""
+
+    def budget(self, radius: float) -> float:
+        """The squared radius, widened for what a finite support cannot show.
+
+        On a lattice, a move between any two mixtures is, on average, a move between the corners of
+        their cells. Choosing corners at random adds their variances to the squared distance and
+        nothing else, so that much more covers every move, for a loss that is linear within cells.
+        On clusters there is only the triangle inequality.
+        """
+        if not radius:
+            return 0.0
+        if isinstance(self.space, Lattice):
+            return radius**2 + self.snapping + self.space.rounding_variance
+        return (radius + math.sqrt(self.snapping)) ** 2
 
 
-def support_of(terrain: Floats, radius: float) -> Support:
-    build = _on_lattice if terrain.shape[1] <= MAX_CLASSES else _on_clusters
-    return build(terrain, radius)
+def support_of(rows: Floats, classes: int) -> Support:
+    """`rows` holds fractions, then any scaled context."""
+    if classes < rows.shape[1] or classes > MAX_CLASSES:
+        return _on_clusters(rows, classes)
+    lattice = Lattice(classes, _DIVISIONS[classes])
+    groups = Lattice(classes, _GROUP_DIVISIONS[classes]).locate(rows)
+    return Support(lattice, *lattice.spread(rows), *centroids(rows, groups))
 
 
-def _on_lattice(terrain: Floats, radius: float) -> Support:
-    """A move between any two mixtures is, on average, a move between the corners of their cells.
-
-    Choosing corners at random adds their variances to the squared distance and nothing else, so
-    that much more budget covers every move, for a loss that is linear within cells.
-    """
-    classes = terrain.shape[1]
-    lattice = Lattice(classes, 30 if classes == 4 and radius >= 0.1 else 40)
-    weights, variance = lattice.spread(terrain)
-    budget = radius**2 + variance + lattice.rounding_variance if radius else 0.0
-    groups = Lattice(classes, _GROUP_DIVISIONS[classes]).locate(terrain)
-    return Support(lattice, weights, budget, *centroids(terrain, groups))
-
-
-def _on_clusters(terrain: Floats, radius: float) -> Support:
-    """The points are the centres, then their blends by (step, centre, class), then pure classes.
-
-    By the triangle inequality, the radius grows by the distance from rows to their centres.
-    """
-    centres, group = cluster(terrain, CLUSTERS)
-    pure = np.eye(terrain.shape[1])
-    blends = [(1 - step) * centres[:, None] + step * pure for step in BLENDS]
-    points = np.concatenate([centres, *(blend.reshape(-1, len(pure)) for blend in blends), pure])
-    weights = np.bincount(group, minlength=len(points)) / len(terrain)
-    snapping = math.sqrt(((terrain - centres[group]) ** 2).sum(1).mean())
-    budget = (radius + snapping) ** 2 if radius else 0.0
-    return Support(Scatter(points), weights, budget, centres, group)
+def _on_clusters(rows: Floats, classes: int) -> Support:
+    """The points are the centres, then their blends by (step, direction, centre), then corners."""
+    centres, group = cluster(rows, CLUSTERS)
+    axes = np.eye(rows.shape[1])
+    context = centres * axes[classes:].sum(0)
+    ends = [context + pure for pure in axes[:classes]]
+    ends += [np.where(axis, end, centres) for axis in axes[classes:] for end in (0, 1)]
+    blends = [(1 - step) * centres + step * end for step in _BLENDS for end in ends]
+    points = np.concatenate([centres, *blends, context.mean(0) + axes[:classes]])
+    weights = np.bincount(group, minlength=len(points)) / len(rows)
+    snapping = float(((rows - centres[group]) ** 2).sum(1).mean())
+    nearest = len(centres) + np.arange(len(ends) * len(centres)).reshape(len(ends), -1).T
+    return Support(Scatter(points), weights, snapping, centres, group, nearest)

@@ -36,6 +36,24 @@ def test_train_needs_no_settings_and_evaluate_agrees_with_it(run, example):
     assert Policy.load("policy.npz").worst_costs == pytest.approx(example.worst_costs, rel=1e-3)
 
 
+def test_evaluate_names_its_estimates_and_scores_rules(run, tmp_path):
+    (tmp_path / "rules.csv").write_text("mud,gait\n>30%,crawl\n,trot\n")
+    status, account, _ = run("evaluate", "example", EXAMPLE_LOG, "--rules", "rules.csv")
+    assert status == 0
+    for words in ("Direct", "Doubly robust", "Rules", "Always trot", "held-out", "never tried"):
+        assert words in account
+
+
+def test_train_shows_where_radii_came_from_and_what_it_screened(run, tmp_path):
+    walks = random_world(4, 2, 0).walk(0, 300)
+    walks.outcomes["energy"][6] *= 100
+    (tmp_path / "site.csv").write_text("Mud,Rock,Sand,Gravel\n" + "80,20,0,0\n" * 9)
+    options = "--site", "site.csv", "--outcome-radius", "tilt=0.03", "--method", "unbalanced"
+    account = run("train", walks.save(tmp_path / "walks.csv"), "-o", "p.npz", *options)[1]
+    for words in ("by unbalanced", "(to the site)", "tilt 0.03 rad (as set)", "segment 7: "):
+        assert words in account
+
+
 def test_options_override_the_config_file(run, tmp_path):
     table = random_world(2, 2, 0).walk(0, 300).save(tmp_path / "walks.csv")
     (tmp_path / "robot.yaml").write_text("terrains: [class_1, class_2]\nseed: 3\nmass: 30")

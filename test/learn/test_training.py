@@ -4,26 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks.world import PENALTY, random_world
+from benchmarks.world import random_world
 from dro_gait import DroGaitError, Settings, evaluate, train
 from dro_gait.learn import descent
 from dro_gait.learn.device import choose_device
 from dro_gait.learn.network import Network
 from dro_gait.learn.problem import geometry_of
+from dro_gait.robust.wasserstein import smoothed_dual
 from dro_gait.terrain.support import support_of
-
-
-def columns(walks):
-    return walks.terrain, walks.gait, walks.outcomes
-
-
-def two_gaits(trot_tilt, rows=2000):
-    """Trot is cheaper than crawl everywhere."""
-    rng = np.random.default_rng(0)
-    terrain, trot = rng.dirichlet([1, 1], rows), rng.random(rows) < 0.5
-    tilt = np.where(trot, trot_tilt(terrain[:, 1]), 0.1) + rng.uniform(-0.02, 0.02, rows)
-    energy = np.where(trot, 1.0, 1.5) + rng.normal(0, 0.05, rows)
-    return terrain, np.where(trot, "trot", "crawl"), {"energy": energy, "tilt": tilt}
+from logs import columns, two_gaits
 
 
 @pytest.mark.parametrize(("classes", "gaits"), [(2, 3), (3, 4), (4, 3), (4, 32), (7, 5), (12, 8)])
@@ -31,14 +20,14 @@ def test_from_a_random_start_the_network_nears_the_optimum_and_the_truth(classes
     world = random_world(classes, gaits, seed=11)
     walks = world.walk(0, rows=1000 * gaits)
     policy = train(*columns(walks), run=walks.run)
-    result = evaluate(policy, *columns(walks), run=walks.run, propensity=walks.propensity)
+    result = evaluate(policy, *columns(walks), propensity=walks.propensity)
     assert 0 <= result.gap < 0.01
 
-    costs = world.energy(walks.terrain) + PENALTY * world.fall_chance(walks.terrain)
+    costs = world.cost(walks.terrain)
     chosen = np.searchsorted(world.gaits, policy.select(walks.terrain))
     truth = costs[np.arange(len(costs)), chosen].mean()
     assert result.nominal_cost == pytest.approx(truth, rel=0.06)
-    assert result.doubly_robust_cost == pytest.approx(truth, abs=4 * result.doubly_robust_error)
+    assert result.doubly_robust_cost == pytest.approx(truth, rel=0.1)
     assert truth < result.worst_case_cost
 
 
@@ -65,8 +54,8 @@ def test_a_linear_policy_is_one_layer():
 def test_a_gait_that_nearly_fell_is_avoided_though_it_never_did():
     data = two_gaits(lambda rough: 0.15 + 0.41 * rough)
     assert data[2]["tilt"].max() < 0.6
-    assert train(*data).select([[1, 0], [0.1, 0.9]]).tolist() == ["trot", "crawl"]
-    assert train(*data, settings={"outcome_radius.tilt": 0}).select([0.1, 0.9]) == "trot"
+    assert train(*data).select([[1, 0], [0.03, 0.97]]).tolist() == ["trot", "crawl"]
+    assert train(*data, settings={"outcome_radius.tilt": 0}).select([0.03, 0.97]) == "trot"
 
 
 def test_a_gait_over_the_fall_limit_is_avoided_however_cheap():
@@ -82,6 +71,13 @@ def test_a_gait_is_not_chosen_where_it_was_never_tried():
     kept = (gait == "crawl") | (terrain[:, 0] > 0.7)
     policy = train(terrain[kept], gait[kept], {k: v[kept] for k, v in outcomes.items()})
     assert policy.select([[0.9, 0.1], [0.1, 0.9]]).tolist() == ["trot", "crawl"]
+
+
+def test_a_few_lucky_rows_do_not_win_a_gait_its_place():
+    terrain, gait, outcomes = two_gaits(lambda rough: 0.1)
+    gait = np.where(np.arange(len(gait)) < 2, "bound", gait)
+    outcomes["energy"][:2] = 0.2
+    assert "bound" not in train(terrain, gait, outcomes).select(terrain)
 
 
 def test_a_scalar_cost_of_any_size_is_enough():
@@ -128,11 +124,16 @@ def test_descent_stays_on_its_device_and_never_waits_for_it(classes, monkeypatch
     """A meta tensor refuses to meet a CPU tensor, and has no value to read back."""
     monkeypatch.setattr(descent, "STEPS", 2)
     meta = torch.device("meta")
-    support = support_of(np.random.default_rng(0).dirichlet(np.ones(classes), 50), 0.1)
+    support = support_of(np.random.default_rng(0).dirichlet(np.ones(classes), 50), classes)
     points = torch.as_tensor(support.space.points, device=meta)
     costs = points.new_empty(len(points), 3)
     network = Network(classes, 3, "network", torch.Generator(), meta)
-    descent.descend(network, points, costs, costs > 0, geometry_of(support, meta), support.budget)
+    geometry = geometry_of(support, meta)
+
+    def dual(loss, multiplier, eta):
+        return smoothed_dual(geometry, loss, 0.01, multiplier, eta, narrow=True)
+
+    descent.descend(network, points, costs, costs > 0, dual, 0.01)
     assert all(layer.is_meta for layer in network.layers)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
-from std_msgs.msg import Float64
+from std_msgs.msg import Float32MultiArray, Float64
 
 from dro_gait import Settings
 from dro_gait.data import dataset
@@ -88,3 +88,25 @@ def test_a_first_log_by_exploration_with_best_effort_costs(sandbox, path):
     assert len(log.gait.names) > 1
     assert [gaits.index(log.gait.names[c]) for c in log.gait.codes] == log.outcomes["cost"].tolist()
     assert log.propensity == pytest.approx(1 / 3)
+
+
+def test_context_reaches_the_dataset_and_its_absence_gives_the_safe_gait(sandbox, path):
+    sandbox.start("logger", {"dataset": str(path), "context": ["speed"]})
+    sandbox.start("selector", {"policy": "example", "context": ["speed"]})
+    speeds, costs = sandbox.publisher(Float64, "context/speed"), sandbox.publisher(Float64, "cost")
+    terrains = sandbox.publisher(Float32MultiArray, "terrain")
+    sand = Float32MultiArray(data=[1.0, 0.0, 0.0, 0.0])
+
+    def told():
+        return sandbox.diagnostics.get("selector", {}).get("summary") == "stale context: speed"
+
+    def walk():
+        for publisher, message in ((speeds, Float64(data=0.75)), (terrains, sand)):
+            publisher.publish(message)
+            time.sleep(0.05)
+        costs.publish(Float64(data=1.0))
+        return int(sandbox.diagnostics.get("logger", {}).get("rows", 0)) >= 2
+
+    sandbox.wait(lambda: terrains.publish(sand) or time.sleep(0.02) or told(), "safe gait")
+    sandbox.wait(walk, "rows")
+    assert dataset.read(path, Settings(context=("speed",))).context == pytest.approx(0.75)

@@ -66,7 +66,7 @@ def test_scatter_locates_the_nearest_point():
 @pytest.mark.parametrize("classes", range(2, 13))
 def test_a_support_stays_small_and_keeps_the_mean(classes):
     rows = mixtures(classes, 3000)
-    support = support_of(rows, 0.1)
+    support = support_of(rows, classes)
     points = support.space.points
     assert len(points) < 7000
     assert points.min() >= 0

@@ -16,11 +16,11 @@ _PRIOR_CHANCE = 0.02
 
 
 class Basis:
-    """Features of terrain: the fractions, then a Matérn 5/2 process through a few knots."""
+    """Features of terrain: the inputs themselves, then a Matérn 5/2 process through a few knots."""
 
-    def __init__(self, logged: Floats) -> None:
-        self.classes = logged.shape[1]
-        self._knots = farthest_points(np.concatenate([np.eye(self.classes), logged]), _KNOTS)
+    def __init__(self, logged: Floats, classes: int) -> None:
+        pure = np.eye(classes, logged.shape[1])
+        self._knots = farthest_points(np.concatenate([pure, logged]), _KNOTS)
         gram = self._kernel(self._knots) + 1e-8 * np.eye(len(self._knots))
         self._whiten = np.linalg.inv(np.linalg.cholesky(gram)).T
 
@@ -95,10 +95,16 @@ class LocationScale:
     slope: float
     """The steepness of the location's best plane."""
 
+    @classmethod
+    def flat(cls, level: float, spread: float, features: int) -> "LocationScale":
+        none = np.zeros(features), np.zeros((features, 1))
+        return cls(Trend(level, *none), Trend(math.log(spread), *none), np.zeros(1), 0.0)
 
-def fit_location_scale(groups: Groups, values: Floats, pooled: Floats) -> LocationScale:
-    """`pooled` holds the mean and spread of all gaits, which stand in where this one is thin."""
-    level, spread = float(pooled[0]), float(pooled[1])
+
+def fit_location_scale(
+    groups: Groups, values: Floats, level: float, spread: float
+) -> LocationScale:
+    """`level` and `spread` are the prior."""
     spread = max(spread, float(values.std()))
     least = 1e-3 * spread
     start = math.log(math.sqrt((values.var() * len(values) + spread**2) / (len(values) + 1)))
@@ -133,7 +139,7 @@ def fit_log_odds(groups: Groups, happened: Mask) -> Trend:
         targets = log_odds + (share - chance) / variance
         trend = _regress(groups, targets, groups.sizes * variance, level, 2.0, (1.0,))
         step = trend.at(groups.features) - log_odds
-        if abs(step).max() < 0.01:
+        if abs(step).max(initial=0) < 0.01:
             break
         log_odds += step.clip(-2, 2)
     return trend

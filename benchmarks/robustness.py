@@ -1,0 +1,120 @@
+"""True cost and falls of each method with default settings, as logged and under shift."""
+
+import csv
+import sys
+from dataclasses import replace
+
+import numpy as np
+
+from benchmarks import worlds
+from benchmarks.markdown import print_table
+from benchmarks.world import World
+from dro_gait import Policy, evaluate, train
+from dro_gait.files import EXAMPLE_LOG
+
+SEEDS = range(100, 105)
+METHODS = ("wasserstein", "unbalanced", "kl", "erm")
+TILTS = (0, 1, 2, 3)
+"""More tilt, in units of its noise, on the reversed terrain mix."""
+AS_LOGGED, TARGET = 0, 1 + TILTS.index(2)
+
+
+def trained(world: World, seed: int, method: str = METHODS[0], glitches: float = 0.0) -> Policy:
+    walks = world.walk(seed)
+    hit = np.random.default_rng(seed + 1000).random(len(walks.run)) < glitches
+    outcomes = walks.outcomes | {"energy": walks.outcomes["energy"] * np.where(hit, 100, 1)}
+    return train(walks.terrain, walks.gait, outcomes, run=walks.run, settings={"method": method})
+
+
+class Trial:
+    """The truth of one world, on fresh terrain as logged and under each shift."""
+
+    def __init__(self, world: World) -> None:
+        self._gaits = world.gaits
+        familiar, reverse = (
+            replace(world, mix=mix, runs=500).walk(0, 50_000).terrain
+            for mix in (world.mix, world.mix[::-1])
+        )
+        self._shifts = [
+            (terrain, world.cost(terrain, more), world.fall_chance(terrain, more))
+            for terrain, more in [(familiar, 0), *((reverse, n * world.tilt_noise) for n in TILTS)]
+        ]
+
+    def of(self, choose) -> np.ndarray:
+        """(shifts, 2): the cost and the chance of a fall. `choose` sees terrain and true costs."""
+        results = []
+        for terrain, cost, fall in self._shifts:
+            ran = np.arange(len(terrain)), choose(terrain, cost)
+            results.append((cost[ran].mean(), fall[ran].mean()))
+        return np.array(results)
+
+    def of_policies(self, policies) -> np.ndarray:
+        def served(policy):
+            return lambda terrain, _: np.searchsorted(self._gaits, policy.select(terrain))
+
+        return np.mean([self.of(served(policy)) for policy in policies], axis=0)
+
+
+def compare(world: World) -> dict[str, np.ndarray]:
+    trial = Trial(world)
+    results = {m: trial.of_policies(trained(world, seed, m) for seed in SEEDS) for m in METHODS}
+    return results | {
+        "best fixed gait": trial.of(lambda _, cost: cost.mean(0).argmin()),
+        "oracle": trial.of(lambda _, cost: cost.argmin(1)),
+        "glitched": trial.of_policies(trained(world, seed, glitches=0.05) for seed in SEEDS),
+    }
+
+
+def targets(results: dict[str, np.ndarray]) -> list[str]:
+    ours, oracle = results["wasserstein"], results["oracle"]
+    rival = min(results[method][TARGET, 1] for method in ("erm", "kl"))
+    return [
+        *(f"{ours[shift, 0] / oracle[shift, 0] - 1:+.1%}" for shift in (AS_LOGGED, TARGET)),
+        f"{rival / ours[TARGET, 1]:,.0f}",
+        f"{results['glitched'][AS_LOGGED, 0] / ours[AS_LOGGED, 0] - 1:+.2%}",
+    ]
+
+
+def gazebo() -> None:
+    with EXAMPLE_LOG.open() as file:
+        rows = list(csv.DictReader(file))
+    column = {name: [row[name] for row in rows] for name in rows[0]}
+    data = (
+        np.transpose([column[name] for name in ("sand", "gravel", "mud", "rock")]),
+        column["gait"],
+    )
+    table = []
+    for method in METHODS:
+        policy = train(*data, column, run=column["run"], settings={"method": method})
+        result = evaluate(policy, *data, column, run=column["run"], propensity=column["propensity"])
+        fixed = min(result.fixed, key=lambda gait: gait.held_out_cost.estimate)
+        gain = fixed.held_out_difference
+        difference = f"{gain.estimate:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})"
+        table.append([method, f"{result.held_out_cost.estimate:.3f}", difference])
+    print_table(["Method", "Held-out cost", f"Minus always {fixed.name} (95%)"], table)
+
+
+def main() -> None:
+    everything = worlds.TUNING | worlds.FRESH
+    results = {name: compare(everything[name]) for name in sys.argv[1:] or everything}
+    print_table(
+        [
+            "World",
+            "Over oracle, as logged",
+            "Over oracle, shifted",
+            "Times fewer falls",
+            "Glitches",
+        ],
+        [[name, *targets(result)] for name, result in results.items()],
+    )
+    sweep = []
+    for method in (*METHODS, "best fixed gait", "oracle"):
+        excess = np.mean([r[method][:, 0] / r["oracle"][:, 0] - 1 for r in results.values()], 0)
+        falls = np.mean([r[method][:, 1] for r in results.values()], 0)
+        sweep.append([method, *map("{:+.1%}, {:.3%}".format, excess, falls)])
+    print_table(["Method", "As logged", *(f"Reversed, +{n}" for n in TILTS)], sweep)
+    gazebo()
+
+
+if __name__ == "__main__":
+    main()

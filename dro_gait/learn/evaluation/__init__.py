@@ -1,0 +1,1 @@
+"""Off-policy evaluation of policies, rule tables and fixed gaits."""

@@ -1,0 +1,55 @@
+"""Numbers such as speed or slope, scaled to stand beside terrain fractions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dro_gait.errors import DroGaitError
+from dro_gait.terrain.fractions import Floats, Mask
+
+_STRAY = 0.005
+"""The share of rows at each end that a range leaves out, so that one glitch cannot stretch it."""
+_MARGIN = 0.1
+"""How far past its range a context is still served, as a share of the range."""
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Turns observations (fractions, then context) into inputs, in which a range is 0 to 1."""
+
+    ends: Floats
+    """(2, contexts): the low and the high end."""
+
+    @classmethod
+    def of(cls, context: Floats, names: Sequence[str]) -> "Ranges":
+        if not names:
+            return NO_CONTEXT
+        ends = np.quantile(context, [_STRAY, 1 - _STRAY], axis=0)
+        for name, low, high in zip(names, *ends, strict=True):
+            if low == high:
+                raise DroGaitError(
+                    f"`{name}` is {low:g} all through the log: take it off `context`"
+                )
+        return cls(ends)
+
+    def scale(self, observations: Floats) -> Floats:
+        if not self.ends.size:
+            return observations
+        low, high = self.ends
+        inputs = np.array(observations, np.float64)
+        scaled = (inputs[..., -len(low) :] - low) / (high - low)
+        inputs[..., -len(low) :] = np.nan_to_num(scaled, nan=-1).clip(-1, 2)
+        return inputs
+
+    def unscale(self, inputs: Floats) -> Floats:
+        low, high = self.ends
+        classes = inputs.shape[1] - len(low)
+        return np.hstack([inputs[:, :classes], low + inputs[:, classes:] * (high - low)])
+
+    def cover(self, inputs: Floats) -> Mask:
+        context = inputs[..., inputs.shape[-1] - self.ends.shape[1] :]
+        return np.asarray((abs(context - 0.5) <= 0.5 + _MARGIN).all(-1))
+
+
+NO_CONTEXT = Ranges(np.empty((2, 0)))
