@@ -121,3 +121,65 @@ TUNING = {
     ),
 }
 """The defaults were chosen on these."""
+
+FRESH = {
+    "riverbed": World(
+        energy=plus(
+            blend(
+                [1.9, 1.7, 2.4, 2.1],
+                [1.2, 0.9, 1.9, 1.4],
+                [1.4, 1.3, 1.6, 1.7],
+                [1.6, 1.2, 2.1, 1.5],
+                power=1.5,
+            ),
+            lambda sand, gravel, mud, rock: np.sqrt(sand * mud),
+            *(0.1, 0.6, 0.1, 0.4),
+        ),
+        tilt=plus(
+            blend(
+                [0.11, 0.1, 0.17, 0.24],
+                [0.27, 0.2, 0.52, 0.68],
+                [0.21, 0.2, 0.33, 0.55],
+                [0.2, 0.16, 0.5, 0.4],
+            ),
+            lambda sand, gravel, mud, rock: np.tanh(4 * rock) * mud,
+            *(0.03, 0.15, 0.2, 0.1),
+        ),
+        mix=(1.0, 2.2, 0.6, 0.5),
+        rows=8000,
+        runs=10,
+        energy_noise=0.15,
+        tilt_noise=0.035,
+        tilt_tails=12,
+        bias=1.5,
+    ),
+    "building site": World(
+        energy=plus(
+            blend(
+                [1.0, 0.95, 1.35, 1.25],
+                [0.55, 0.6, 0.9, 0.8],
+                [0.8, 0.7, 1.0, 1.05],
+                [0.7, 0.85, 1.2, 0.9],
+                [0.9, 0.85, 1.1, 1.1],
+                power=0.7,
+            ),
+            lambda sand, gravel, mud, rock: np.exp(-20 * (gravel - 0.5) ** 2),
+            *(0.0, 0.2, -0.05, 0.1, 0.0),
+        ),
+        tilt=blend(
+            [0.09, 0.12, 0.19, 0.21],
+            [0.19, 0.33, 0.62, 0.66],
+            [0.17, 0.2, 0.42, 0.58],
+            [0.2, 0.26, 0.56, 0.44],
+            [0.14, 0.16, 0.34, 0.39],
+            power=1.8,
+        ),
+        mix=(1.8, 1.3, 0.5, 0.7),
+        rows=1200,
+        runs=5,
+        tilt_noise=0.045,
+        run_energy=0.06,
+        run_tilt=0.012,
+    ),
+}
+"""Written once the defaults were fixed, and never tuned on."""

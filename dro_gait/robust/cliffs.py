@@ -34,12 +34,16 @@ def cliff_margin(cliffs: Sequence[Cliff], slope: Tensor) -> Tensor:
     if not cliffs:
         return slope
     mass = torch.cat([cliff.mass for cliff in cliffs], -1)
-    effort = torch.cat([cliff.distance for cliff in cliffs], -1).square().clamp(1e-12, 1e12)
+    effort = torch.cat([cliff.distance for cliff in cliffs], -1).square_().clamp_(1e-12, 1e12)
     height = torch.cat([mass.new_full(cliff.mass.shape[-1:], cliff.height) for cliff in cliffs])
     price, order = (height / effort).sort(dim=-1, descending=True)
-    gained = pad((mass * height).gather(-1, order).cumsum(-1), (1, 0))
-    left = 1 - pad((mass * effort).gather(-1, order).cumsum(-1), (1, 0))
-    slope = slope[..., None]
-    stationary = torch.where(left > 0, slope / (2 * left.sqrt()), 1e30)
-    multiplier = stationary.clamp(pad(price, (0, 1)), pad(price, (1, 0), value=1e30))
-    return (gained + multiplier * left + slope**2 / (4 * multiplier.clamp(min=1e-30))).amin(-1)
+    spending = (mass * effort).gather(-1, order)
+    spent = spending.cumsum(-1)
+    # The dual's slope, 1 − spent − slope²/(4λ²), is still positive at the price of these atoms.
+    over = spent + (slope[..., None] / price).square_() / 4 < 1
+    price = pad(price, (0, 1))
+    marginal = price.gather(-1, over.sum(-1, keepdim=True))[..., 0]
+    spending *= over
+    left, gained = 1 - spending.sum(-1), (spending * price[..., :-1]).sum(-1)
+    multiplier = torch.maximum(slope / (2 * left.sqrt()), marginal).clamp(min=1e-30)
+    return gained + multiplier * left + slope**2 / (4 * multiplier)

@@ -1,8 +1,8 @@
 """Points without structure, visited one tile of transport costs at a time."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -15,6 +15,8 @@ Costs = Callable[[Tensor], Tensor]
 # Pairs in a tile: a CPU wants them in its cache, and a GPU wants few launches.
 _CPU_TILE = 2**18
 _GPU_TILE = 2**25
+_KEPT_PAIRS = 2**21
+"""Up to this many costs are computed once and kept."""
 # Adds nothing to a sum that holds exp(0); anything lower would take exp's slow path.
 _NEGLIGIBLE = -60.0
 
@@ -37,11 +39,11 @@ class Cloud:
     costs: Costs
     sources: Tensor
     mass: Tensor
+    _kept: list[Tensor] = field(default_factory=list, init=False, repr=False)
 
     def best_moves(self, loss: Tensor, multiplier: float) -> Moves:
         targets, paid = [], []
-        for sources in self.sources.split(_tile_rows(loss)):
-            costs = self.costs(sources)
+        for costs in self._tiles(loss):
             target = torch.add(loss, costs, alpha=-multiplier).max(1).indices
             targets.append(target)
             paid.append(costs.gather(1, target[:, None])[:, 0])
@@ -52,9 +54,7 @@ class Cloud:
     ) -> Response:
         gains, transport, distribution = [], loss.new_zeros(()), torch.zeros_like(loss)
         gain, price = eta * loss.detach(), -eta * multiplier.detach()
-        rows = _tile_rows(loss)
-        for sources, mass in zip(self.sources.split(rows), self.mass.split(rows), strict=True):
-            costs = self.costs(sources)
+        for costs, mass in zip(self._tiles(loss), self.mass.split(_tile_rows(loss)), strict=True):
             scores = torch.addcmul(gain, costs, price)
             top = scores.amax(1, keepdim=True)
             odds = scores.sub_(top).clamp_(min=_NEGLIGIBLE).exp_()
@@ -63,6 +63,13 @@ class Cloud:
             distribution += (mass / total) @ odds
             transport += (mass / total) @ odds.mul_(costs).sum(1)
         return Response(torch.cat(gains), distribution, transport)
+
+    def _tiles(self, loss: Tensor) -> Iterable[Tensor]:
+        tiles = map(self.costs, self.sources.split(_tile_rows(loss)))
+        if len(self.sources) * len(loss) > _KEPT_PAIRS:
+            return tiles
+        self._kept = self._kept or list(tiles)
+        return self._kept
 
 
 class Extended:

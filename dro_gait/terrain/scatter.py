@@ -26,8 +26,10 @@ class Scatter:
 
 
 def squared_distances(rows: Floats, columns: Floats) -> Floats:
-    squares: Floats = (rows**2).sum(1)[:, None] + (columns**2).sum(1) - 2 * rows @ columns.T
-    return squares.clip(min=0)
+    squares: Floats = rows @ (-2 * columns.T)
+    squares += (rows**2).sum(1)[:, None]
+    squares += (columns**2).sum(1)
+    return squares.clip(min=0, out=squares)
 
 
 def farthest_points(points: Floats, count: int) -> Floats:

@@ -25,13 +25,13 @@ class Scores:
     falls_per_km: float | None
 
 
-def score(choose: Chooser, problem: Problem) -> Scores:
+def score(choose: Chooser, problem: Problem, bound: float | None = None) -> Scores:
     choice, weights = choose(problem.points), problem.support.weights
     fall = float(weights @ chosen(problem.model.fall, choice))
     known = not math.isnan(fall)
     return Scores(
         float(weights @ chosen(problem.model.nominal, choice)),
-        problem.bound(choose),
+        problem.bound(choose) if bound is None else bound,
         (problem.value(choice) - problem.optimum) / max(abs(problem.optimum), 1e-12),
         fall if known else None,
         fall * 1000 / problem.settings.segment_length if known else None,
@@ -62,7 +62,7 @@ def always(gait: int) -> Chooser:
     return lambda inputs: np.full(len(inputs), gait)
 
 
-def best_fixed(problem: Problem) -> int:
+def best_fixed(problem: Problem) -> tuple[str, Scores]:
     """The one gait with the lowest worst case."""
     # A gait's mean is a floor under its worst case, so most gaits need no solve.
     floors = problem.support.weights @ problem.worst
@@ -72,7 +72,7 @@ def best_fixed(problem: Problem) -> int:
             break
         if (bound := problem.bound(always(gait))) < lowest:
             best, lowest = int(gait), bound
-    return best
+    return problem.gaits[best], score(always(best), problem, lowest)
 
 
 def suggest_safe_gait(problem: Problem) -> str:

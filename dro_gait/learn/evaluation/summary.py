@@ -7,7 +7,7 @@ import numpy as np
 
 from dro_gait.learn.evaluation.assessment import Baseline, Estimates, Evaluation
 from dro_gait.learn.evaluation.estimates import Interval
-from dro_gait.learn.evaluation.scores import Scores, always, best_fixed, score, served
+from dro_gait.learn.evaluation.scores import Scores, best_fixed, score, served
 from dro_gait.learn.model.glitches import FACTOR
 from dro_gait.learn.problem import Problem
 from dro_gait.serve.policy import Policy
@@ -17,17 +17,17 @@ _SHOWN_ROWS = 5
 
 
 def after_training(policy: Policy, problem: Problem) -> str:
-    gait = best_fixed(problem)
-    ours, fixed = (score(c, problem) for c in (served(policy, problem.gaits), always(gait)))
+    ours = score(served(policy, problem.gaits), problem)
+    gait, fixed = best_fixed(problem)
     columns = [
         ["", "Nominal cost", "Worst-case cost", "Gap to tabular optimum", "Falls per km"],
         ["Policy", *_figures(ours)],
-        [f"Best fixed gait ({problem.gaits[gait]})", *_figures(fixed)],
+        [f"Best fixed gait ({gait})", *_figures(fixed)],
     ]
     lines = _table(list(zip(*columns, strict=True)))
     if ours.gap > fixed.gap + 0.001:
         lines.append(
-            f"Always using {problem.gaits[gait]} has the lower worst case"
+            f"Always using {gait} has the lower worst case"
             + (", but it is untried or over `max_fall_rate` on some terrain" * (fixed.gap < 0))
         )
     return "\n".join([*lines, "", *_radii(problem), *_screened(problem)])

@@ -122,8 +122,10 @@ class Outcome:
     def histogram(self) -> tuple[Floats, Floats]:
         """The bins' residuals, and their chances at each point."""
         sizes = self._counts.sum(0)
-        mass = self._survey.closeness @ self._counts + _BORROWED_ROWS * sizes / sizes.sum()
-        return self._residuals, mass / mass.sum(1, keepdims=True)
+        mass = self._survey.closeness @ self._counts
+        mass += _BORROWED_ROWS * sizes / sizes.sum()
+        mass /= mass.sum(1, keepdims=True)
+        return self._residuals, mass
 
     def standardise(self, values: Floats, features: Floats) -> Floats:
         log_scale = self._log_scale.at(features).clip(*self._scale_range)
