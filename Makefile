@@ -24,6 +24,8 @@ lint: setup
 
 bench: setup
 	$(BIN)/python -m benchmarks.training
+	$(BIN)/python -m benchmarks.robustness
+	$(BIN)/python -m benchmarks.coverage
 
 example: setup
 	$(BIN)/dro-gait train dro_gait/example/gazebo_walks.csv -o dro_gait/example/policy.npz

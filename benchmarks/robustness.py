@@ -1,7 +1,6 @@
 """True cost and falls of each method with default settings, as logged and under shift."""
 
 import csv
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -95,8 +94,7 @@ def gazebo() -> None:
 
 
 def main() -> None:
-    everything = worlds.TUNING | worlds.FRESH
-    results = {name: compare(everything[name]) for name in sys.argv[1:] or everything}
+    results = {name: compare(world) for name, world in (worlds.TUNING | worlds.FRESH).items()}
     print_table(
         [
             "World",

@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.markdown import print_table
 from benchmarks.world import random_world
 
 SIZES = [
@@ -33,8 +34,7 @@ def measure(command: list[str]) -> tuple[float, float, str]:
     return time.perf_counter() - start, usage.ru_maxrss / 1024, output
 
 
-def main() -> None:
-    print("| Rows | Classes | Gaits | Seconds | Peak MB | Gap to optimum |\n" + "|--:" * 6 + "|")
+def timings():
     with tempfile.TemporaryDirectory() as folder:
         for rows, classes, gaits in SIZES:
             world = random_world(classes, gaits, seed=101)
@@ -48,9 +48,9 @@ def main() -> None:
             command = [sys.executable, "-m", "dro_gait", "train", str(table), *options]
             seconds, memory, outputs = zip(*(measure(command) for _ in range(3)), strict=True)
             gap = re.search(r"optimum +(\S+)", outputs[0])[1]
-            cost = f"{statistics.median(seconds):.1f} | {max(memory):,.0f}"
-            print(f"| {rows:,} | {classes} | {gaits} | {cost} | {gap} |", flush=True)
+            cost = f"{statistics.median(seconds):.1f}", f"{max(memory):,.0f}"
+            yield [f"{rows:,}", str(classes), str(gaits), *cost, gap]
 
 
 if __name__ == "__main__":
-    main()
+    print_table(["Rows", "Classes", "Gaits", "Seconds", "Peak MB", "Gap to optimum"], timings())
