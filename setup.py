@@ -14,18 +14,22 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/dro_gait"]),
         ("share/dro_gait", ["package.xml"]),
         ("share/dro_gait/config", glob("config/*.yaml")),
+        ("share/dro_gait/config/robots", glob("config/robots/*.yaml")),
         ("share/dro_gait/launch", glob("launch/*.launch.py")),
     ],
     install_requires=[
+        "mcap>=1.1",
         "numpy>=1.21",
         "POT>=0.9.4",
         "pyarrow>=14",
         "PyYAML>=5.4",
+        "rosbags>=0.11",
         "scipy>=1.8",
         "torch>=2.2",
         "tqdm>=4.57",
+        "zstandard>=0.19",
     ],
-    extras_require={"test": ["pytest"]},
+    extras_require={"dask": ["distributed>=2024.1"], "test": ["pytest"]},
     entry_points={
         "console_scripts": [
             "dro-gait = dro_gait.cli.main:main",

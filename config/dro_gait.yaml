@@ -7,12 +7,37 @@
     # gaits: [crawl, trot, high_step]    # up to 32; if unset, those of the data or the policy
     safe_gait: crawl
     robot: ""                            # stored with each run; if empty, the namespace
-    mass: 12.0                           # kg
+    mass: 12.0                           # kg, with any load
     segment_length: 1.6                  # m; the distance that one row stands for
+    # topics: {imu: /imu/data}           # other names for what the robot publishes
+    autostart: true
 
     # Files; if empty, policy.npz and dataset.db in $ROS_HOME/dro_gait/<namespace>/
     policy: ""
     dataset: ""
+
+    # Perception
+    terrain_source: fractions            # or image, classification, on the topic `labels`
+    terrain_timeout: 1.0                 # s of silence until the safe gait
+    labels:
+      preset: none                       # or rugd, rellis3d, goose
+      # classes: {mud: [7, 8]}           # ids, "#rrggbb" colours or names, for each class
+      region: [0.25, 0.5, 0.75, 1.0]     # left, top, right, bottom, as shares of the image
+
+    # Logging
+    source: auto                         # or outcome, cost, telemetry
+    look_ahead: 0.0                      # m from the feet to the terrain that is observed
+    imu_up: [0.0, 0.0, 1.0]              # up, in the IMU's frame when the robot is level
+    transition_time: 0.5                 # s after a switch that are left out of the energy
+    stuck_time: 3.0                      # s of effort without progress
+    energy:
+      source: joints                     # or battery, fields
+      # joints: [fl_hip, fl_knee]        # those that count; if unset, all
+      copper_loss: 0.0                   # W per (N m)^2, for each joint
+      idle: 0.0                          # W that the source does not show
+      type: ""                           # for fields: the type of the topic `power`
+      # fields: [power_v, power_a]       # one or two, whose product is the power
+      scale: 1.0                         # to watts; negative if the sign is the other way round
 
     # cost = energy + 20 x [tilt >= 0.6, or fell, or stuck]
     # Add your own outcomes, each with a weight, or with a limit and a penalty.
@@ -36,11 +61,23 @@
     device: auto                         # or cpu, cuda
     seed: 0
     train_after_rows: 0                  # new rows that start the trainer; 0 is never
+    auto_promote: false                  # promote a candidate that is no worse on held-out runs
 
     # Serving
-    autostart: true
-    terrain_timeout: 1.0                 # s of silence until the safe gait
+    shadow: false                        # publish decisions, and command nothing
+    switch:
+      dwell: 1.0                         # s in a gait before a switch, unless to the safe gait
+      hysteresis: 0.05                   # share of the ground that must be past a boundary
+      # transitions: ["crawl -> trot"]   # if unset, all; speeds in m/s: "a -> b above 1 below 2"
     explore:
       # gaits: [crawl, trot]             # tried on any terrain, even with no policy
       # rate: 0.5                        # share of segments; if unset, 0, or 0.5 with gaits listed
-      hold: 5.0                          # s that a draw lasts until the robot reports an outcome
+      # max_cost: 3.0                    # other gaits are tried up to this worst-case cost
+      hold: 5.0                          # s that a draw lasts with no outcomes and no odometry
+    command:                             # robots/ has examples, with `payloads` for each gait
+      topic: ""
+      service: ""
+      type: ""
+      success: ""                        # a boolean field of the service's response
+      timeout: 1.0                       # s for a switch to take effect
+      retries: 2

@@ -1,5 +1,7 @@
 """The one error that users are meant to see."""
 
+_ON_PYPI = {"yaml": "PyYAML", "ot": "POT"}
+
 
 class DroGaitError(ValueError):
     """A mistake in input or settings. Its message is one line that names the cause and the fix."""
@@ -11,7 +13,7 @@ def describe(error: DroGaitError | OSError | ModuleNotFoundError) -> str:
         library = (error.name or "").partition(".")[0]
         if library == "rclpy" or library.endswith(("_msgs", "_srvs", "_interfaces")):
             return f"{library} is missing: source your ROS 2 installation, or run `make setup`"
-        return f"{library} is missing: pip install {'PyYAML' if library == 'yaml' else library}"
+        return f"{library} is missing: pip install {_ON_PYPI.get(library, library)}"
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error)

@@ -22,6 +22,10 @@ def dataset_path(named: str, namespace: str = "") -> Path:
     return _located(named, namespace, "dataset.db")
 
 
+def override_path(namespace: str) -> Path:
+    return _located("", namespace, "override.json")
+
+
 def _located(named: str, namespace: str, default: str) -> Path:
     home = Path(os.environ.get("ROS_HOME") or "~/.ros")
     return full_path(named or home / "dro_gait" / namespace.strip("/") / default)

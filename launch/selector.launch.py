@@ -6,4 +6,4 @@ from dro_gait.nodes.launching import describe_node
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe_node("selector_node", "policy")
+    return describe_node("selector_node", "policy", switches=["shadow"])

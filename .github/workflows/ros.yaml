@@ -29,7 +29,8 @@ jobs:
           rosdep update --rosdistro ${{ matrix.distro }}
           rosdep install -y --from-paths src --ignore-src
           pip install torch --index-url https://download.pytorch.org/whl/cpu
-          pip install "numpy<2" cvxpy POT pyarrow tqdm  # ROS is built against NumPy 1
+          # ROS is built against NumPy 1.
+          pip install "numpy<2" cvxpy distributed mcap POT pyarrow rosbags tqdm
       - name: Build and test
         run: |
           source /opt/ros/${{ matrix.distro }}/setup.bash

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from dro_gait.config import Settings, read_parameters
 from dro_gait.errors import DroGaitError
-from dro_gait.learn.progress import Progress
+from dro_gait.progress import Progress
 
 
 def demo(options: Namespace) -> None:
@@ -25,6 +25,38 @@ def demo(options: Namespace) -> None:
     run_demo(folder, partial(print, flush=True))
 
 
+def doctor(options: Namespace) -> int:
+    """check a live robot's topics before a walk"""
+    from dro_gait.nodes.doctor.checks import examine
+    from dro_gait.nodes.doctor.listening import listen
+
+    settings = _settings(options, Settings())
+    findings = list(examine(listen(settings, options.namespace, options.seconds), settings))
+    for finding in findings:
+        print(finding)
+    return any(finding.fix for finding in findings)
+
+
+def inspect(options: Namespace) -> None:
+    """show what a bag, dataset or table holds and lacks"""
+    from dro_gait.data import inspection
+
+    facts = inspection.inspect(options.path, _settings(options, _fixed_by([options.path])))
+    print(json.dumps(facts) if options.json else "\n".join(inspection.in_words(facts)))
+
+
+def import_(options: Namespace) -> None:
+    """add bags, tables and datasets to a .db, .csv or .parquet"""
+    from dro_gait.data.importing import import_into
+    from dro_gait.data.parallel import Workers
+
+    settings = _settings(options, _fixed_by([options.output, *options.data]))
+    workers = Workers(options.jobs, options.scheduler)
+    with _progress_bar() as progress:
+        account = import_into(options.output, options.data, settings, workers, progress)
+    print(account)
+
+
 def train(options: Namespace) -> None:
     """learn a policy from logged walks"""
     from dro_gait.learn.job import train_files
@@ -32,16 +64,16 @@ def train(options: Namespace) -> None:
     # A slip such as `-o walks.csv` must not cost anyone their data.
     if options.output.suffix != ".npz":
         raise DroGaitError(f"the policy {options.output} needs a name that ends in .npz")
-    settings = _settings(options, Settings())
+    settings = _settings(options, _fixed_by(options.data))
     with _progress_bar() as progress:
-        account = train_files(options.data, options.output, settings, progress, options.site)
-    print(account)
+        trained = train_files(options.data, options.output, settings, progress, site=options.site)
+    print(trained.account)
 
 
 def evaluate(options: Namespace) -> None:
     """score a policy on logged walks"""
-    from dro_gait.data.rules import Rules
-    from dro_gait.data.sources import read_log
+    from dro_gait.data.sources import read_records
+    from dro_gait.data.tables.rules import Rules
     from dro_gait.serve.policy import Policy
 
     policy = Policy.load(options.policy)
@@ -51,7 +83,10 @@ def evaluate(options: Namespace) -> None:
             f"the policy has the classes {', '.join(policy.terrains)}: set `terrains`"
         )
     settings = replace(settings, terrains=policy.terrains, context=policy.settings.context)
-    log = read_log(options.data, settings)
+    records = read_records(options.data, settings)
+    log = records.log
+    for remark in records.remarks():
+        print(remark, file=sys.stderr)
     rules = Rules.read(options.rules, settings, log.gait.names) if options.rules else None
 
     from dro_gait.learn.evaluation.assessment import assess
@@ -67,6 +102,7 @@ def evaluate(options: Namespace) -> None:
 def select(options: Namespace) -> None:
     """print the served gait for each terrain in a table"""
     from dro_gait.data.sources import read_columns
+    from dro_gait.data.tables.sheets import for_spreadsheet
     from dro_gait.serve.policy import Policy
 
     policy = Policy.load(options.policy)
@@ -74,18 +110,26 @@ def select(options: Namespace) -> None:
     rows = read_columns(options.table, names)
     gaits = policy.select(rows[:, :classes], dict(zip(names, rows.T, strict=True)))
     writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_as_text, [*names, "gait"]))
-    writer.writerows(zip(*rows.T.tolist(), map(_as_text, gaits), strict=True))
+    writer.writerow(map(for_spreadsheet, [*names, "gait"]))
+    writer.writerows(zip(*rows.T.tolist(), map(for_spreadsheet, gaits), strict=True))
 
 
-ALL = (demo, train, evaluate, select)
+ALL = (demo, doctor, inspect, import_, train, evaluate, select)
+
+
+def _fixed_by(paths: list[Path]) -> Settings:
+    """The first dataset's classes and segment length stand in for the defaults."""
+    from dro_gait.data.dataset import layout
+
+    datasets = (p for p in paths if p.suffix == ".db" and p.is_file() and p.stat().st_size)
+    return Settings.parse(next(map(layout, datasets), {}))
 
 
 def _settings(options: Namespace, base: Settings) -> Settings:
     parameters = base.parameters()
     given = {key: v for key, v in vars(options).items() if key in parameters and v is not None}
     given.pop("policy", None)  # The file to read, not the setting.
-    radii = {f"outcome_radius.{name}": radius for name, radius in options.radius}
+    radii = {f"outcome_radius.{name}": radius for name, radius in getattr(options, "radius", ())}
     stored = read_parameters(options.config) if options.config else {}
     return Settings.parse(parameters | stored | given | radii)
 
@@ -101,8 +145,3 @@ def _progress_bar() -> Iterator[Progress]:
             bar.update(done - bar.n)
 
         yield progress
-
-
-def _as_text(name: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name

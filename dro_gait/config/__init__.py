@@ -1,7 +1,9 @@
 """Settings and the cost definition, shared by the nodes, the command line and Python."""
 
+from dro_gait.config.cost_terms import FLAGS, ROW_COLUMNS
 from dro_gait.config.parameter_file import read_parameters
-from dro_gait.config.settings import CHOICES, FLAGS, MAX_GAITS, ROW_COLUMNS, Limit, Settings
+from dro_gait.config.settings import CHOICES, MAX_GAITS, Settings
+from dro_gait.config.transitions import Transition
 from dro_gait.config.values import column_name
 
 __all__ = [
@@ -9,8 +11,8 @@ __all__ = [
     "FLAGS",
     "MAX_GAITS",
     "ROW_COLUMNS",
-    "Limit",
     "Settings",
+    "Transition",
     "column_name",
     "read_parameters",
 ]

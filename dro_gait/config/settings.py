@@ -1,4 +1,4 @@
-"""Every setting, with its default, its meaning and its checks."""
+"""Every setting, with its default, its meaning and its check."""
 
 import difflib
 import logging
@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from dro_gait.config import values
+from dro_gait.config.agreement import disagreements
+from dro_gait.config.cost_terms import FLAGS, Limit, cost_terms, outcome_radii
 from dro_gait.config.parameter_file import flatten, read_parameters
-from dro_gait.config.values import column_name
+from dro_gait.config.transitions import transitions
 from dro_gait.errors import DroGaitError
 from dro_gait.files import full_path
 
@@ -18,26 +20,25 @@ MAX_GAITS = 32
 MAX_CONTEXT = 4
 CHOICES = {
     "device": ("auto", "cpu", "cuda"),
+    "energy_source": ("joints", "battery", "fields"),
     "gradient": ("full", "sampled"),
+    "labels_preset": ("none", "rugd", "rellis3d", "goose"),
     "method": ("wasserstein", "unbalanced", "kl", "erm"),
     "model": ("network", "linear"),
     "radii": ("runs", "split"),
+    "source": ("auto", "outcome", "cost", "telemetry"),
+    "terrain_source": ("fractions", "image", "classification"),
 }
 """The first of each is its default."""
-FLAGS = ("fell", "stuck")
-ROW_COLUMNS = ("id", "run", "stamp", "duration", "gait", "propensity")
-
+ROBOT_TOPICS = (
+    *("terrain", "labels", "gait_actual", "outcome", "cost"),
+    *("joint_states", "battery_state", "power", "imu", "odom", "cmd_vel"),
+)
+"""What a robot may publish, and `topics` may rename."""
+_GROUPS = ("command", "energy", "explore", "labels", "switch")
 _NESTED_KEYS = ("outcomes.energy.weight", "outcomes.tilt.limit", "outcome_radius.tilt")
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Limit:
-    """Reaching `limit` adds `penalty` to a segment's cost."""
-
-    limit: float
-    penalty: float
 
 
 def _key(default: T, parse: Callable[[Any], T], meaning: str) -> T:
@@ -48,100 +49,130 @@ def _choice(key: str, meaning: str) -> str:
     return _key(CHOICES[key][0], values.choice(CHOICES[key]), meaning)
 
 
+def _table(meaning: str) -> Any:
+    """A key with further keys under it, which the user names."""
+    return field(default_factory=dict, metadata={"meaning": meaning})
+
+
+_amount = values.number(0)
+_share = values.number(0, 1)
+_gaits = values.names(0, MAX_GAITS)
+
+
 @dataclass(frozen=True)
 class Settings:
     """Every key of `config/dro_gait.yaml`, validated. `explore.rate` is `explore_rate` here."""
 
+    # The robot
     terrains: tuple[str, ...] = _key(
         ("sand", "gravel", "mud", "rock"),
         values.names(2, MAX_TERRAINS),
         "Terrain classes, in the order of the `terrain` topic",
     )
     context: tuple[str, ...] = _key(
-        (), values.names(0, MAX_CONTEXT), "Numbers that the choice also depends on, such as speed"
+        (), values.names(0, MAX_CONTEXT), "Numbers that the choice depends on"
     )
     gaits: tuple[str, ...] = _key(
-        (), values.names(0, MAX_GAITS), "The robot's gaits; if empty, those of the data or policy"
+        (), _gaits, "The robot's gaits; if empty, those of the data or policy"
     )
     safe_gait: str = _key("crawl", values.name, "Served whenever no better answer can be trusted")
     robot: str = _key("", values.text, "Name stored with each run; if empty, the namespace")
-    mass: float = _key(12.0, values.number(1e-3), "Mass of the robot, stored with each run (kg)")
+    mass: float = _key(12.0, values.number(1e-3), "Mass of the robot, with its load (kg)")
     segment_length: float = _key(1.6, values.number(1e-3), "Distance that one row stands for (m)")
-    policy: str = _key(
-        "", values.text, "Served policy file, or `example`; if empty, under $ROS_HOME"
-    )
+    topics: Mapping[str, str] = _table("The name of a topic that the robot publishes")
+    policy: str = _key("", values.text, "Served policy, or `example`; if empty, under $ROS_HOME")
     dataset: str = _key("", values.text, "Dataset file; if empty, under $ROS_HOME")
-    autostart: bool = _key(
-        True, values.switch, "Configure and activate without a lifecycle manager"
+    autostart: bool = _key(True, values.switch, "Activate without a lifecycle manager")
+
+    # Perception
+    terrain_source: str = _choice("terrain_source", "`terrain`, or what comes on `labels`")
+    terrain_timeout: float = _key(1.0, values.number(0.1), "Silence until terrain is stale (s)")
+    labels_preset: str = _choice("labels_preset", "A public label set's ids and colours")
+    labels_classes: Mapping[str, Any] = _table("The ids, #rrggbb colours or names of a class")
+    labels_region: tuple[float, ...] = _key(
+        (0.25, 0.5, 0.75, 1.0), values.vector(4, _share), "Left, top, right, bottom of the ground"
     )
-    terrain_timeout: float = _key(
-        1.0, values.number(0.1), "Silence after which terrain is stale (s)"
+
+    # Logging
+    source: str = _choice("source", "Where outcomes come from")
+    look_ahead: float = _key(0.0, _amount, "How far ahead the observed terrain lies (m)")
+    imu_up: tuple[float, ...] = _key(
+        (0.0, 0.0, 1.0),
+        values.vector(3, values.number()),
+        "Up, in the frame of a level robot's IMU",
     )
-    explore_gaits: tuple[str, ...] = _key(
-        (),
-        values.names(0, MAX_GAITS),
-        "Gaits that may be tried on any terrain, with or without a policy",
+    transition_time: float = _key(0.5, _amount, "After a switch, left out of the energy (s)")
+    stuck_time: float = _key(3.0, values.number(2), "Of effort without progress, until stuck (s)")
+    energy_source: str = _choice("energy_source", "Where power is read")
+    energy_joints: tuple[str, ...] = _key(
+        (), values.names(0, 256), "The joints that count; if empty, all"
     )
-    explore_rate: float | None = _key(
-        None,
-        values.number(0, 1),
-        "Share of segments that explore; if unset, 0, or 0.5 with gaits listed",
+    energy_copper_loss: float = _key(0.0, _amount, "Heat of a joint's motor (W per (N m)²)")
+    energy_idle: float = _key(0.0, _amount, "Power that the source does not show (W)")
+    energy_type: str = _key("", values.text, "Message type of the `power` topic")
+    energy_fields: tuple[str, ...] = _key(
+        (), values.names(0, 2), "Fields of `power` whose product it is"
     )
-    explore_hold: float = _key(
-        5.0, values.number(0), "How long a draw lasts until the robot first reports an outcome (s)"
-    )
-    max_fall_rate: float = _key(
-        0.01, values.number(0, 1), "Highest chance of a fall in one segment"
-    )
+    energy_scale: float = _key(1.0, values.number(), "Multiplies the power read; may be negative")
+
+    # The cost, and training
+    outcomes: Mapping[str, Mapping[str, float]] = _table("A term of the cost, in its own unit")
+    max_fall_rate: float = _key(0.01, _share, "Highest chance of a fall in one segment")
     method: str = _choice("method", "The ball to train against")
     gradient: str = _choice("gradient", "Full, or sampled as in BSGD")
     radii: str = _choice("radii", "Unset radii are distances between runs, or across a split")
-    terrain_radius: float | None = _key(
-        None, values.number(0), "Root mean square shift of terrain; if unset, from the data"
-    )
-    perception_radius: float = _key(
-        0.0, values.number(0, 1), "How far the ground may differ from any one observation"
-    )
-    kl_budget: float = _key(
-        0.1, values.number(1e-6), "Reweighting that `kl` and `unbalanced` withstand (nats)"
-    )
+    terrain_radius: float | None = _key(None, _amount, "Root mean square shift of the fractions")
+    outcome_radius: Mapping[str, float] = _table("Root mean square shift, in the outcome's unit")
+    perception_radius: float = _key(0.0, _share, "How far the ground may be from an observation")
+    kl_budget: float = _key(0.1, values.number(1e-6), "Reweighting to withstand (nats)")
     model: str = _choice("model", "Form of the policy")
     device: str = _choice("device", "Where to train")
     seed: int = _key(0, values.count, "Seed of the policy's initial weights")
     train_after_rows: int = _key(0, values.count, "Train after this many new rows; 0 is never")
-    outcomes: Mapping[str, Mapping[str, float]] = field(
-        default_factory=dict, metadata={"meaning": "A term of the cost, in the outcome's unit"}
+    auto_promote: bool = _key(False, values.switch, "Promote what is no worse on held-out runs")
+
+    # Serving
+    shadow: bool = _key(False, values.switch, "Publish decisions, and command nothing")
+    switch_dwell: float = _key(1.0, _amount, "Least time in a gait, unless to the safe one (s)")
+    switch_hysteresis: float = _key(0.05, _share, "Ground past a boundary until a switch (share)")
+    switch_transitions: tuple[str, ...] = _key(
+        (), transitions, "The switches allowed; if empty, all"
     )
-    outcome_radius: Mapping[str, float] = field(
-        default_factory=dict, metadata={"meaning": "Root mean square shift, in the outcome's unit"}
+    explore_gaits: tuple[str, ...] = _key(
+        (), _gaits, "Gaits that may be tried anywhere, even with no policy"
     )
+    explore_rate: float | None = _key(None, _share, "Of segments; if unset, 0, or 0.5 with gaits")
+    explore_max_cost: float | None = _key(
+        None, values.number(), "Worst-case cost that may be tried"
+    )
+    explore_hold: float = _key(5.0, _amount, "Length of a draw with no outcome or odometry (s)")
+    command_topic: str = _key(
+        "", values.optional(values.topic), "Topic that switches the robot's gait"
+    )
+    command_service: str = _key("", values.optional(values.topic), "Or the service that does")
+    command_type: str = _key("", values.text, "Its type, such as spot_msgs/srv/SetLocomotion")
+    command_payloads: Mapping[str, Any] = _table("A field of the message that starts a gait")
+    command_success: str = _key("", values.text, "Field of the response that is true on success")
+    command_timeout: float = _key(1.0, values.number(0.1), "For a switch to take effect (s)")
+    command_retries: int = _key(2, values.count, "Further attempts at a switch")
 
     def __post_init__(self) -> None:
         for spec in fields(self):
-            value = getattr(self, spec.name)
-            if "parse" in spec.metadata and value is not spec.default:
-                value = values.checked(_dotted(spec.name), spec.metadata["parse"], value)
-                object.__setattr__(self, spec.name, value)
-        object.__setattr__(self, "outcomes", _cost_terms(self.outcomes))
-        object.__setattr__(self, "outcome_radius", _radii(self.outcome_radius, self.outcomes))
-
-        taken = [*ROW_COLUMNS, *self.outcome_names]
-        for key, names in {"terrains": self.terrains, "context": self.context}.items():
-            for name in names:
-                if column_name(name) in taken:
-                    raise DroGaitError(
-                        f"`{key}` cannot hold {name!r}: another column has that name"
-                    )
-                taken.append(column_name(name))
-        for name in self.context:
-            if not (name.isascii() and name.isidentifier()) or name != name.lower():
-                raise DroGaitError(f"`context` names topics, so write {name!r} like `payload_kg`")
-        if self.gradient == "sampled" and self.method in ("kl", "erm"):
-            raise DroGaitError(f"`{self.method}` has no sampled gradient: set `gradient` to full")
-        for gait in (self.safe_gait, *self.explore_gaits):
-            if self.gaits and gait not in self.gaits:
-                key = "safe_gait" if gait == self.safe_gait else "explore.gaits"
-                raise DroGaitError(f"`{key}` names {gait!r}: add it to `gaits`, or change `{key}`")
+            key, value = _dotted(spec.name), getattr(self, spec.name)
+            if "parse" not in spec.metadata:
+                value = dict(flatten(values.checked(key, values.table, value)))
+            elif value is not spec.default:
+                value = values.checked(key, spec.metadata["parse"], value)
+            object.__setattr__(self, spec.name, value)
+        object.__setattr__(self, "outcomes", cost_terms(self.outcomes))
+        object.__setattr__(
+            self, "outcome_radius", outcome_radii(self.outcome_radius, self.outcomes)
+        )
+        for role, name in self.topics.items():
+            values.checked("topics", values.choice(ROBOT_TOPICS), role)
+            values.checked(f"topics.{role}", values.topic, name)
+        if problem := next(disagreements(self), None):
+            raise DroGaitError(problem)
 
     @property
     def weights(self) -> dict[str, float]:
@@ -161,32 +192,35 @@ class Settings:
     def outcome_names(self) -> tuple[str, ...]:
         return (*self.outcomes, *FLAGS, "cost")
 
+    def topic(self, role: str) -> str:
+        return self.topics.get(role, role)
+
     def parameters(self) -> dict[str, Any]:
         """The settings as ROS parameters, which `parse` reads back."""
         return dict(flatten({_dotted(key.name): getattr(self, key.name) for key in fields(self)}))
 
     @classmethod
     def meaning(cls, key: str) -> str:
-        meanings = {_dotted(spec.name): spec.metadata["meaning"] for spec in fields(cls)}
-        return str(meanings.get(key) or meanings[key.partition(".")[0]])
+        covering = (s for s in fields(cls) if f"{key}.".startswith(f"{_dotted(s.name)}."))
+        return str(next(covering).metadata["meaning"])
 
     @classmethod
     def parse(cls, parameters: Mapping[str, Any]) -> "Settings":
         """From nested or dotted keys. A key without a value keeps its default."""
         known = {_dotted(spec.name): spec.name for spec in fields(cls)}
+        tables = [_dotted(spec.name) for spec in fields(cls) if "parse" not in spec.metadata]
         given: dict[str, Any] = {}
         for key, value in flatten(parameters):
             if value is None or key == "use_sim_time":
                 continue
-            match key.split("."):
-                case ["outcomes", name, part]:
-                    given.setdefault("outcomes", {}).setdefault(name, {})[part] = value
-                case ["outcome_radius", name]:
-                    given.setdefault("outcome_radius", {})[name] = value
-                case _ if key in known:
-                    given[known[key]] = value
-                case _:
-                    _unknown_key(key, [*known, *_NESTED_KEYS])
+            if key in known:
+                given[known[key]] = value
+            elif table := next((name for name in tables if key.startswith(f"{name}.")), None):
+                given.setdefault(known[table], {})[key.removeprefix(f"{table}.")] = value
+            else:
+                _unknown_key(key, [*known, *_NESTED_KEYS])
+        if given.get("command_type") and "safe_gait" not in given:
+            raise DroGaitError("commanding a robot needs `gaits` and `safe_gait`: set both")
         return cls(**given)
 
     @classmethod
@@ -196,7 +230,7 @@ class Settings:
 
 
 def _dotted(name: str) -> str:
-    return name.replace("explore_", "explore.")
+    return name.replace("_", ".", 1) if name.partition("_")[0] in _GROUPS else name
 
 
 def _unknown_key(key: str, known: list[str]) -> None:
@@ -204,36 +238,3 @@ def _unknown_key(key: str, known: list[str]) -> None:
     if close := difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.8):
         raise DroGaitError(f"`{key}` is not a setting: did you mean `{close[0]}`?")
     logging.getLogger(__name__).warning("Ignoring `%s`, which is not a dro_gait setting", key)
-
-
-def _cost_terms(given: Mapping[str, Mapping[str, float]]) -> dict[str, dict[str, float]]:
-    if not isinstance(given, Mapping) or not all(isinstance(t, Mapping) for t in given.values()):
-        raise DroGaitError("`outcomes` must be like {slip: {weight: 2.0}}")
-    terms = {"energy": {"weight": 1.0}, "tilt": {"limit": 0.6, "penalty": 20.0}}
-    for name, parts in given.items():
-        if column_name(name) in (*ROW_COLUMNS, *FLAGS, "cost", "terrain"):
-            raise DroGaitError(
-                f"`outcomes.{name}` is reserved; `outcomes.tilt.penalty` prices falls"
-            )
-        term = terms.setdefault(column_name(name), {})
-        for part, value in parts.items():
-            parse = values.number(0) if part == "penalty" else values.number()
-            term[part] = values.checked(f"outcomes.{name}.{part}", parse, value)
-        if set(term) not in ({"weight"}, {"limit", "penalty"}):
-            raise DroGaitError(
-                f"`outcomes.{name}` takes a weight, or a limit and a penalty, not {', '.join(term)}"
-            )
-    return terms
-
-
-def _radii(given: Mapping[str, float], outcomes: Mapping[str, Any]) -> dict[str, float]:
-    if not isinstance(given, Mapping):
-        raise DroGaitError("`outcome_radius` is set for each outcome, as in `outcome_radius.tilt`")
-    known, radii = [*outcomes, "cost"], {}
-    for name, radius in given.items():
-        if column_name(name) not in known:
-            raise DroGaitError(f"`outcome_radius.{name}` names no outcome: use {', '.join(known)}")
-        radii[column_name(name)] = values.checked(
-            f"outcome_radius.{name}", values.number(0), radius
-        )
-    return radii

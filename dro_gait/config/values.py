@@ -1,8 +1,9 @@
 """Parsers of single settings. Each raises a ValueError that says what it expected."""
 
 import math
+import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -68,6 +69,31 @@ def names(fewest: int, most: int) -> Callable[[Any], tuple[str, ...]]:
         return parsed
 
     return parse
+
+
+def vector(size: int, each: Callable[[Any], float]) -> Callable[[Any], tuple[float, ...]]:
+    def parse(value: Any) -> tuple[float, ...]:
+        if not isinstance(value, list | tuple) or len(value) != size:
+            raise ValueError(f"a list of {size} numbers")
+        return tuple(map(each, value))
+
+    return parse
+
+
+def table(value: Any) -> Mapping[str, Any]:
+    if not isinstance(value, Mapping):
+        raise ValueError("followed by a name for each value, as config/dro_gait.yaml shows")
+    return value
+
+
+def topic(value: Any) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", str(value), re.ASCII):
+        raise ValueError("a ROS name, such as /imu/data")
+    return str(value)
+
+
+def optional(parse: Callable[[Any], str]) -> Callable[[Any], str]:
+    return lambda value: "" if value == "" else parse(value)
 
 
 def choice(options: tuple[str, ...]) -> Callable[[Any], str]:

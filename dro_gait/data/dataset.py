@@ -1,17 +1,15 @@
-"""The SQLite dataset: appended to by loggers, and read meanwhile by the trainer."""
+"""The SQLite dataset: appended to by loggers and imports, and read meanwhile by the trainer."""
 
 import sqlite3
-import time
-import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from dro_gait.config import Settings
-from dro_gait.data.log import Labels, Log, checked_log
+from dro_gait.config import Settings, column_name
+from dro_gait.data.log import Labels, checked_log
+from dro_gait.data.records import Interruption, Records, Run, check_comparable, extras_among
 from dro_gait.errors import DroGaitError
 
 APPLICATION_ID = int.from_bytes(b"DROG", "big")
@@ -23,86 +21,66 @@ _SCHEMA = (
     f"PRAGMA user_version = {FORMAT_VERSION}",
     "CREATE TABLE terrains (position INTEGER PRIMARY KEY, name TEXT NOT NULL)",
     """CREATE TABLE runs (
-        id INTEGER PRIMARY KEY, uuid TEXT NOT NULL UNIQUE, started REAL NOT NULL, robot TEXT,
-        mass REAL, energy_source TEXT, segment_length REAL)""",
+        id INTEGER PRIMARY KEY, uuid TEXT NOT NULL UNIQUE, origin TEXT NOT NULL, started REAL,
+        robot TEXT, mass REAL, energy_source TEXT, segment_length REAL)""",
     """CREATE TABLE segments (
         id INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs, stamp REAL, duration REAL,
         gait TEXT NOT NULL, propensity REAL)""",
+    """CREATE TABLE interruptions (
+        run INTEGER PRIMARY KEY REFERENCES runs, stamp REAL, duration REAL, gait TEXT,
+        tilt REAL)""",
 )
 
 
-@dataclass(frozen=True)
-class Segment:
-    stamp: float
-    """When it began, in seconds on the ROS clock."""
-    duration: float
-    terrain: tuple[float, ...]
-    gait: str
-    propensity: float | None
-    outcomes: Mapping[str, float]
-    """And any context."""
+class StorageError(DroGaitError):
+    """The file is locked, the disk is full, or the like. It may pass."""
 
 
 class Writer:
-    """Appends one run. When `append` returns, the rows are on disk and in the `.db` file itself."""
+    """When `append` returns, the rows are on disk and in the `.db` file itself."""
 
-    def __init__(self, path: Path, settings: Settings) -> None:
-        self.path = path
-        self.run = str(uuid.uuid4())
-        self._settings = settings
-        self._started = time.time()
+    def __init__(self, path: Path, settings: Settings, patience: float = 1.0) -> None:
+        self.path, self._settings = path, settings
         if path.suffix != ".db":
             raise DroGaitError(f"the dataset {path} needs a name that ends in .db")
         path.parent.mkdir(parents=True, exist_ok=True)
         with _explained(path):
-            self._db = sqlite3.connect(path, timeout=1.0, isolation_level=None)
+            self._db = sqlite3.connect(path, timeout=patience, isolation_level=None)
             self._db.execute("PRAGMA synchronous = EXTRA")
         with self._transaction():
             if not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
                 for statement in _SCHEMA:
                     self._db.execute(statement)
-                self._db.executemany(
-                    "INSERT INTO terrains VALUES (?, ?)", enumerate(settings.terrains)
-                )
+                classes = enumerate(settings.terrains)
+                self._db.executemany("INSERT INTO terrains VALUES (?, ?)", classes)
                 self._add_columns([*settings.terrains, *settings.outcome_names])
             _check(self._db, path, settings)
+            self.interruptions = _interruptions(self._db)
+            """Those that the file held when it was opened."""
         with _explained(path):
             # Never a write-ahead log, which keeps rows out of the file that people copy.
             self._db.execute("PRAGMA journal_mode = DELETE")
 
-    def append(self, segments: Sequence[Segment], source: str) -> None:
-        """All of `segments` or, with an error, none. `source` is where their energy comes from."""
-        settings = self._settings
-        outcomes = list(dict.fromkeys(name for segment in segments for name in segment.outcomes))
-        names = ["run", "stamp", "duration", "gait", "propensity", *settings.terrains, *outcomes]
+    def append(self, records: Records) -> None:
+        """All of `records` or, with an error, none. Each run's interruption replaces its last."""
+        log, numbers = records.log, records.numbers(self._settings)
+        names = ["run", "gait", *numbers]
         with self._transaction():
-            self._add_columns(outcomes)
-            self._db.execute(
-                "INSERT OR IGNORE INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                (
-                    self.run,
-                    self._started,
-                    settings.robot,
-                    settings.mass,
-                    source,
-                    settings.segment_length,
-                ),
-            )
-            (run,) = self._db.execute("SELECT id FROM runs WHERE uuid = ?", (self.run,)).fetchone()
+            ids = self._add_runs(records.runs)
+            for name, number in ids.items():
+                self._db.execute("DELETE FROM interruptions WHERE run = ?", (number,))
+                if cut := records.interruptions.get(name):
+                    self._db.execute("INSERT INTO interruptions VALUES (?,?,?,?,?)", (number, *cut))
+            self._add_columns(list(numbers))
+            # SQLite stores NaN as NULL.
             self._db.executemany(
                 f"INSERT INTO segments ({_listed(names)}) VALUES ({', '.join('?' * len(names))})",
-                [
-                    (
-                        run,
-                        s.stamp,
-                        s.duration,
-                        s.gait,
-                        s.propensity,
-                        *s.terrain,
-                        *map(s.outcomes.get, outcomes),
-                    )
-                    for s in segments
-                ],
+                zip(
+                    (ids[log.run.names[code]] for code in log.run.codes),
+                    (log.gait.names[code] for code in log.gait.codes),
+                    *(map(float, column) for column in numbers.values()),
+                    strict=True,
+                ),
             )
 
     def close(self) -> None:
@@ -113,6 +91,17 @@ class Writer:
         with _explained(self.path), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
+
+    def _add_runs(self, runs: Mapping[str, Run]) -> dict[str, int]:
+        ids = {}
+        for name, run in runs.items():
+            query = "SELECT id FROM runs WHERE uuid = ?"
+            self._db.execute("INSERT OR IGNORE INTO runs VALUES (NULL,?,?,?,?,?,?,?)", (name, *run))
+            (ids[name],) = self._db.execute(query, (name,)).fetchone()
+        kinds = self._db.execute("SELECT DISTINCT energy_source, segment_length FROM runs")
+        stored = {str(kind): Run("", None, None, None, *kind) for kind in kinds}
+        check_comparable(stored, self._settings, self.path)
+        return ids
 
     def _add_columns(self, names: Sequence[str]) -> None:
         present = _columns(self._db)
@@ -129,12 +118,20 @@ def count_rows(path: Path) -> int:
         return int(db.execute("SELECT max(id) FROM segments").fetchone()[0] or 0)
 
 
-def read(path: Path, settings: Settings) -> Log:
+def layout(path: Path) -> dict[str, object]:
+    """The settings that a dataset fixes."""
+    with _opened(path, patience=10.0) as db:
+        terrains = _terrains(db, path)
+        lengths = {run.segment_length for run in _runs(db).values()} - {None}
+    return {"terrains": terrains, "segment_length": min(filter(None, lengths), default=None)}
+
+
+def read(path: Path, settings: Settings, *, extras: bool = True) -> Records:
     with _opened(path, patience=10.0) as db:
         _check(db, path, settings)
-        present = _columns(db)
         wanted = ("propensity", *settings.outcome_names, *settings.context)
-        numeric = [name for name in wanted if name in present]
+        fixed = ("id", "run", "gait", *settings.terrains)
+        numeric = [n for n in _columns(db) if n in wanted or (extras and n not in fixed)]
         columns = _listed(["gait", "id", "run", *settings.terrains, *numeric])
         query = f"SELECT {columns} FROM segments WHERE id > ? ORDER BY id LIMIT {_ROWS_PER_READ}"
         blocks = [np.empty((0, 2 + len(settings.terrains) + len(numeric)))]
@@ -147,17 +144,25 @@ def read(path: Path, settings: Settings) -> Log:
             except ValueError as error:
                 raise DroGaitError(f"{path} has text where a number belongs: {error}") from None
             last = rows[-1][1]
-        uuids = dict(db.execute("SELECT id, uuid FROM runs"))
+        uuids, runs, cuts = (
+            dict(db.execute("SELECT id, uuid FROM runs")),
+            _runs(db),
+            _interruptions(db),
+        )
     ids, run, *values = np.concatenate(blocks).T
-    classes = len(settings.terrains)
-    runs, codes = np.unique(run, return_inverse=True)
-    return checked_log(
+    classes, (present, codes) = len(settings.terrains), np.unique(run, return_inverse=True)
+    names = [uuids.get(number, str(number)) for number in present]
+    numbers = dict(zip(map(column_name, numeric), values[classes:], strict=True))
+    log = checked_log(
         np.column_stack(values[:classes]),
         Labels.concatenate(gaits),
-        Labels.coded([uuids.get(number, str(number)) for number in runs], codes),
-        dict(zip(numeric, values[classes:], strict=True)),
+        Labels.coded(names, codes),
+        numbers,
         settings,
         lambda row: f"{path}, segment {ids[row]:.0f}",
+    )
+    return Records(
+        log, extras_among(numbers, settings), dict.fromkeys(names, Run("table")) | runs, cuts
     )
 
 
@@ -176,30 +181,38 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        raise DroGaitError(f"cannot use the dataset {path}: {error}") from None
+        raise StorageError(f"cannot use the dataset {path}: {error}") from None
 
 
-def _check(db: sqlite3.Connection, path: Path, settings: Settings) -> None:
+def _terrains(db: sqlite3.Connection, path: Path) -> list[str]:
     if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise DroGaitError(f"{path} is not a dro_gait dataset: name another file")
     if (version := db.execute("PRAGMA user_version").fetchone()[0]) != FORMAT_VERSION:
         raise DroGaitError(f"{path} has format version {version}: update dro_gait")
-    terrains = [name for (name,) in db.execute("SELECT name FROM terrains ORDER BY position")]
-    if set(terrains) != set(settings.terrains):
+    return [name for (name,) in db.execute("SELECT name FROM terrains ORDER BY position")]
+
+
+def _check(db: sqlite3.Connection, path: Path, settings: Settings) -> None:
+    if set(terrains := _terrains(db, path)) != set(settings.terrains):
         raise DroGaitError(
             f"{path} has the classes {', '.join(terrains)}, not {', '.join(settings.terrains)}: "
             "set `terrains`, or name another dataset"
         )
-    query = "SELECT segment_length FROM runs WHERE segment_length != ?"
-    if other := db.execute(query, (settings.segment_length,)).fetchone():
-        raise DroGaitError(
-            f"{path} has segments of {other[0]:g} m, not {settings.segment_length:g} m: "
-            "set `segment_length`, or name another dataset"
-        )
+    check_comparable(_runs(db), settings, path)
 
 
-def _columns(db: sqlite3.Connection) -> set[str]:
-    return {row[1] for row in db.execute("PRAGMA table_info(segments)")}
+def _runs(db: sqlite3.Connection) -> dict[str, Run]:
+    query = f"SELECT uuid, {', '.join(Run._fields)} FROM runs ORDER BY id"
+    return {name: Run(*rest) for name, *rest in db.execute(query)}
+
+
+def _interruptions(db: sqlite3.Connection) -> dict[str, Interruption]:
+    query = "SELECT uuid, stamp, duration, gait, tilt FROM interruptions JOIN runs ON run = id"
+    return {name: Interruption(*rest) for name, *rest in db.execute(query)}
+
+
+def _columns(db: sqlite3.Connection) -> list[str]:
+    return [row[1] for row in db.execute("PRAGMA table_info(segments)")]
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -33,11 +33,19 @@ class Labels:
         merged = cls.of(names)
         return cls(merged.names, merged.codes[codes])
 
+    def groups(self) -> dict[str, Indices]:
+        """The rows of each name that has any."""
+        ends = np.bincount(self.codes, minlength=len(self.names)).cumsum()
+        rows = np.split(self.codes.argsort(kind="stable"), ends[:-1])
+        return {name: part for name, part in zip(self.names, rows, strict=False) if len(part)}
+
     @classmethod
     def concatenate(cls, parts: Sequence["Labels"]) -> "Labels":
         offsets = np.cumsum([0, *(len(part.names) for part in parts)])
-        codes = [part.codes + offset for part, offset in zip(parts, offsets, strict=False)]
-        return cls.coded([name for part in parts for name in part.names], np.concatenate(codes))
+        shifted = [part.codes + offset for part, offset in zip(parts, offsets, strict=False)]
+        names = np.array([name for part in parts for name in part.names], str)
+        used, codes = np.unique(np.concatenate(shifted), return_inverse=True)
+        return cls.coded(names[used].tolist(), codes)
 
 
 @dataclass(frozen=True)

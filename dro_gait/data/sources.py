@@ -1,39 +1,76 @@
-"""One log from any mix of tables and datasets."""
+"""One set of records from any mix of tables, datasets and bags."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from dro_gait.config import Settings
 from dro_gait.data import dataset
-from dro_gait.data.log import Labels, Log, Site, checked_log, checked_observations
-from dro_gait.data.table import Table
+from dro_gait.data.bags.bag import find_bags, is_bag
+from dro_gait.data.log import Site, checked_observations
+from dro_gait.data.merge import news
+from dro_gait.data.parallel import Workers
+from dro_gait.data.records import Records, check_comparable
+from dro_gait.data.tables import logs
+from dro_gait.data.tables.table import Table
 from dro_gait.errors import DroGaitError
+from dro_gait.progress import Progress, silent
 from dro_gait.terrain.fractions import Floats
 
+_IN_PROCESS = Workers()
 
-def read_log(paths: Sequence[Path], settings: Settings) -> Log:
-    # A file named twice would count its rows twice.
-    distinct = {path.resolve(): path for path in paths}.values()
-    log = Log.concatenate(
-        [
-            dataset.read(path, settings) if path.suffix == ".db" else _read_table(path, settings)
-            for path in distinct
-        ]
-    )
-    if not len(log):
-        raise DroGaitError(
-            f"there are no rows in {', '.join(map(str, distinct))}: log a walk first"
+
+def read_each(
+    paths: Sequence[Path],
+    settings: Settings,
+    workers: Workers = _IN_PROCESS,
+    progress: Progress = silent,
+    *,
+    extras: bool = True,
+) -> Iterator[tuple[Path, Records]]:
+    """Tables and datasets come first, so that a logged run takes precedence over its bag."""
+    bags = [bag for path in paths if is_bag(path) for bag in find_bags(path)]
+    for path in paths:
+        if path.suffix == ".db" and not is_bag(path):
+            yield path, dataset.read(path, settings, extras=extras)
+        elif not is_bag(path):
+            yield path, logs.read(path, settings)
+    if bags:
+        from dro_gait.data.bags.reading import read
+
+        progress("reading bags", 0)
+        for done, records in enumerate(workers.map(partial(read, settings=settings), bags), 1):
+            progress("reading bags", done / len(bags))
+            yield bags[done - 1].path, records
+
+
+def read_records(paths: Sequence[Path], settings: Settings, progress: Progress = silent) -> Records:
+    """For training and evaluation. A walk that several sources hold counts once."""
+    known: Records | None = None
+    for path, records in read_each(paths, settings, progress=progress, extras=len(paths) > 1):
+        known = Records.concatenate([known, news(records, known)]) if known else records
+        check_comparable(known.runs, settings, path)
+    if not (known and len(known.log)):
+        why = (
+            "".join(f"; dropped {n} ({reason})" for reason, n in known.dropped.items())
+            if known
+            else ""
         )
-    return log
+        raise DroGaitError(
+            f"there are no rows in {', '.join(map(str, paths))}: log a walk first{why}"
+        )
+    return known
 
 
 def read_site(path: Path, settings: Settings) -> Site:
     """A log, or a table of terrains alone."""
-    table = None if path.suffix == ".db" else Table(path, settings.observed, ["gait"])
+    table = (
+        None if path.suffix == ".db" or is_bag(path) else Table(path, settings.observed, ["gait"])
+    )
     if table is None or "gait" in table:
-        walks = read_log([path], settings)
+        walks = read_records([path], settings).log
         return Site(walks.observations, walks)
     context = {name: table.numbers(name) for name in settings.context}
     terrain = _stacked(table, settings.terrains)
@@ -48,19 +85,3 @@ def read_columns(path: Path, names: Sequence[str]) -> Floats:
 
 def _stacked(table: Table, names: Sequence[str]) -> Floats:
     return np.column_stack([table.numbers(name) for name in names])
-
-
-def _read_table(path: Path, settings: Settings) -> Log:
-    numeric = (*settings.outcome_names, "propensity")
-    table = Table(path, (*settings.observed, "gait"), (*numeric, "run"))
-    missing = [name for name in (*settings.weights, *settings.limits) if name not in table]
-    if missing and "cost" not in table:
-        raise DroGaitError(
-            f"{path} needs a column for `cost`, or for {' and '.join(missing)} "
-            f"(its header has {', '.join(table.header)})"
-        )
-    terrain = _stacked(table, settings.terrains)
-    numbers = {name: table.numbers(name) for name in (*numeric, *settings.context) if name in table}
-    one_run = Labels((str(path),), np.zeros(len(terrain), np.intp))
-    run = table.labels("run") if "run" in table else one_run
-    return checked_log(terrain, table.labels("gait"), run, numbers, settings, table.place)

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from dro_gait.config import Settings, column_name
 from dro_gait.data.log import Labels, Log, Site, checked_log, checked_observations
-from dro_gait.data.rules import Rules
 from dro_gait.data.sources import read_site
+from dro_gait.data.tables.rules import Rules
 from dro_gait.errors import DroGaitError
 from dro_gait.files import full_path
 from dro_gait.learn.evaluation.assessment import Evaluation, assess

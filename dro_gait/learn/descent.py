@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.optim.adam import adam
 
 from dro_gait.learn.network import Network
-from dro_gait.learn.progress import Progress, silent
+from dro_gait.progress import Progress, silent
 from dro_gait.robust.geometry import NARROW
 
 Dual = Callable[[Tensor, Tensor, Tensor], Tensor]

@@ -16,8 +16,8 @@ from dro_gait.learn.between import Chooser, switches, uphill
 from dro_gait.learn.device import choose_device
 from dro_gait.learn.model.balls import Balls
 from dro_gait.learn.model.costs import CostModel
-from dro_gait.learn.progress import Progress, silent
 from dro_gait.learn.radii import choose_radii
+from dro_gait.progress import Progress, silent
 from dro_gait.robust.cloud import Cloud, Extended, squared_distance
 from dro_gait.robust.geometry import Geometry, SoftGeometry, atoms
 from dro_gait.robust.grid import Grid

@@ -7,10 +7,11 @@ from torch import Tensor
 from dro_gait.learn.descent import Dual, descend
 from dro_gait.learn.network import Network
 from dro_gait.learn.problem import Problem, geometry_of
-from dro_gait.learn.progress import Progress, silent
+from dro_gait.progress import Progress, silent
 from dro_gait.robust.kl import soft_mean
 from dro_gait.robust.sampled import sample
 from dro_gait.robust.wasserstein import smoothed_dual
+from dro_gait.serve.drift import moments
 from dro_gait.serve.policy import Policy
 
 _SAMPLED_SOURCES = 128
@@ -35,9 +36,8 @@ def fit(problem: Problem, progress: Progress = silent) -> Policy:
         "fingerprints": log.take(spaced).fingerprints().tolist(),
     }
     layers, space = network.export(), problem.support.space
-    return Policy(
-        problem.gaits, settings, data, layers, space, problem.worst, allowed, problem.ranges
-    )
+    tables = problem.worst, allowed, problem.model.familiar, moments(problem.inputs)
+    return Policy(problem.gaits, settings, data, layers, space, *tables, problem.ranges)
 
 
 def terrain_ball(problem: Problem, generator: torch.Generator) -> tuple[Dual, float]:

@@ -12,10 +12,11 @@ from dro_gait.errors import EXPECTED, describe
 
 
 class Worker:
-    def __init__(self, dataset: Path, output: Path, settings: Settings) -> None:
+    def __init__(self, dataset: Path, output: Path, settings: Settings, rival: Path | None) -> None:
         self.stage, self.done = "starting", 0.0
+        self.deserves_promotion = False
         self._result: tuple[bool, str] | None = None
-        job = json.dumps([str(dataset), str(output), settings.parameters()])
+        job = json.dumps([str(dataset), str(output), settings.parameters(), rival and str(rival)])
         # In a session of its own, a terminal's Ctrl-C reaches the parent alone.
         self._process = subprocess.Popen(
             [sys.executable, "-m", __name__, job],
@@ -43,7 +44,8 @@ class Worker:
                 match json.loads(line):
                     case ["progress", stage, done]:
                         self.stage, self.done = stage, done
-                    case ["result", succeeded, account]:
+                    case ["result", succeeded, account, deserves_promotion]:
+                        self.deserves_promotion = deserves_promotion
                         self._result = succeeded, account
 
 
@@ -56,22 +58,23 @@ def _work(job: str) -> None:
     def send(*message: object) -> None:
         print(json.dumps(message), file=channel, flush=True)
 
-    dataset, output, parameters = json.loads(job)
+    dataset, output, parameters, rival = json.loads(job)
     try:
         from dro_gait.learn.job import train_files
 
-        account = train_files(
+        trained = train_files(
             [Path(dataset)],
             Path(output),
             Settings.parse(parameters),
             lambda stage, done: send("progress", stage, done),
+            rival=rival and Path(rival),
         )
     except BrokenPipeError:
         os._exit(1)  # The parent is gone.
     except EXPECTED as error:
-        send("result", False, describe(error))
+        send("result", False, describe(error), False)
     else:
-        send("result", True, account)
+        send("result", True, *trained)
 
 
 if __name__ == "__main__":

@@ -9,13 +9,16 @@ from std_msgs.msg import Float32MultiArray
 
 from dro_gait.config import Settings
 from dro_gait.data.log import Log
-from dro_gait.data.sources import read_log
+from dro_gait.data.sources import read_records
+from dro_gait.data.streams.messages import values_of
 from dro_gait.errors import DroGaitError
 from dro_gait.files import EXAMPLE_LOG
-from dro_gait.nodes.messages import decision_message, status_message, values_of
+from dro_gait.nodes.messages import decision_message, status_message
 from dro_gait.nodes.sandbox import Sandbox
 from dro_gait.serve.selector import Decision
 
+UNDISCIPLINED = {"switch": {"dwell": 0.0, "hysteresis": 0.0}}
+"""Makes a selector answer each terrain on its own, as it should not on a walking robot."""
 _WALK_SECONDS = 4
 _TERRAINS = {
     "sand": (1, 0, 0, 0),
@@ -29,7 +32,7 @@ _TERRAINS = {
 
 
 def run_demo(folder: Path, say: Callable[[str], None]) -> None:
-    log = read_log([EXAMPLE_LOG], Settings())
+    log = read_records([EXAMPLE_LOG], Settings()).log
     with Sandbox(folder) as sandbox:
         logger = sandbox.start("logger")
         sandbox.start("trainer")
@@ -39,7 +42,7 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
         logger.send_signal(signal.SIGINT)
 
         say("\n2. Training through trainer_node\n")
-        sandbox.start("selector")
+        sandbox.start("selector", UNDISCIPLINED)
         for service in ("train", "promote"):
             response = sandbox.call(f"trainer_node/{service}")
             if not response.success:

@@ -1,46 +1,73 @@
-"""A subscription that loses nothing it can help, and knows when each message was sent."""
+"""A subscription that hears publishers of any QoS, and loses nothing that it can help."""
 
+import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from dro_gait.nodes.messages import LOSSLESS, best_effort
+from dro_gait.nodes.interfaces import resolve
 
 # Humble's callbacks are given no message info.
 _HAS_INFO = hasattr(Subscription, "CallbackType")
+_DEPTH = 5000
 
 
 class Inlet:
-    """Reliable, until `match` sees a best-effort publisher, which a reliable one never hears."""
+    """Starts as a reliable, volatile subscription, and `match` adapts it to the publishers.
+
+    `callback` gets the message and its time of arrival, on the wall clock.
+    """
 
     def __init__(
-        self, node: Node, kind: Any, topic: str, callback: Callable[[Any, float], None]
+        self,
+        node: Node,
+        types: tuple[str, ...],
+        topic: str,
+        callback: Callable[[Any, float], None],
+        *,
+        latched: bool = False,
     ) -> None:
-        self._node, self._kind, self._topic, self._callback = node, kind, topic, callback
-        self._receiver: Any = self._receive if _HAS_INFO else self._receive_bare
-        self._subscription = node.create_subscription(kind, topic, self._receiver, LOSSLESS)
-        self._reliable = True
+        """`latched` also asks transient-local publishers for their last message."""
+        self.sent: int | None = None
+        """While `callback` runs, the publisher's own timestamp, if DDS gives it."""
+        self._node, self._types, self._callback = node, types, callback
+        self._topic = node.resolve_topic_name(topic)
+        self._type, self._reliable = types[0], True
+        self._wants_history, self._history = latched, None
+        self._subscription = self._subscribe(ReliabilityPolicy.RELIABLE)
 
-    def match(self) -> None:
-        if self._reliable and any(
-            publisher.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
-            for publisher in self._node.get_publishers_info_by_topic(self._subscription.topic_name)
-        ):
+    def match(self) -> bool:
+        """Whether anything publishes on the topic."""
+        publishers = self._node.get_publishers_info_by_topic(self._topic)
+        publishers = [found for found in publishers if found.topic_type in self._types]
+        profiles = [found.qos_profile for found in publishers]
+        reliable = all(profile.reliability != ReliabilityPolicy.BEST_EFFORT for profile in profiles)
+        if publishers and (publishers[0].topic_type != self._type or self._reliable > reliable):
             self._node.destroy_subscription(self._subscription)
-            self._subscription = self._node.create_subscription(
-                self._kind, self._topic, self._receiver, best_effort(LOSSLESS.depth)
-            )
-            self._reliable = False
+            self._type, self._reliable = publishers[0].topic_type, reliable
+            policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+            self._subscription = self._subscribe(policy)
+        for profile in profiles if self._wants_history and not self._history else ():
+            if profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
+                self._history = self._subscribe(profile.reliability, profile.durability)
+                break
+        return bool(publishers)
+
+    def close(self) -> None:
+        for subscription in filter(None, (self._subscription, self._history)):
+            self._node.destroy_subscription(subscription)
+
+    def _subscribe(self, reliability: Any, durability: Any = DurabilityPolicy.VOLATILE) -> Any:
+        qos = QoSProfile(depth=_DEPTH, reliability=reliability, durability=durability)
+        receiver = self._receive if _HAS_INFO else self._receive_bare
+        return self._node.create_subscription(resolve(self._type), self._topic, receiver, qos)
 
     def _receive(self, message: Any, info: Mapping[str, int]) -> None:
-        # DDS stamps messages with wall time, which says nothing of simulated time.
-        if info["source_timestamp"] and not self._node.get_clock().ros_time_is_active:
-            self._callback(message, info["source_timestamp"] / 1e9)
-        else:
-            self._receive_bare(message)
+        self.sent = info["source_timestamp"]
+        self._callback(message, info["received_timestamp"] / 1e9 or time.time())
 
     def _receive_bare(self, message: Any) -> None:
-        self._callback(message, self._node.get_clock().now().nanoseconds / 1e9)
+        self._callback(message, time.time())

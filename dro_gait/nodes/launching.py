@@ -1,22 +1,25 @@
 """The launch description that all launch files share."""
 
+import time
+from collections.abc import Sequence
 from typing import Any
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from dro_gait.config import Settings
+from dro_gait.data.streams.recorder import pattern_of_topics
 from dro_gait.errors import DroGaitError
-from dro_gait.files import full_path
+from dro_gait.files import dataset_path, full_path
 
 _SWITCHES = {"use_sim_time": "Follow /clock", "autostart": Settings.meaning("autostart")}
 
 
-def describe_node(executable: str, *files: str) -> LaunchDescription:
-    """`files` names the arguments that are paths. An empty argument leaves `params_file` to say."""
-    overrides = _SWITCHES | {name: Settings.meaning(name) for name in files}
+def describe_node(executable: str, *files: str, switches: Sequence[str] = ()) -> LaunchDescription:
+    """`files` and `switches` name further arguments. An empty one leaves `params_file` to say."""
+    overrides = _SWITCHES | {name: Settings.meaning(name) for name in (*files, *switches)}
 
     def node(context: LaunchContext) -> list[Node]:
         given = context.launch_configurations
@@ -56,6 +59,31 @@ def describe_node(executable: str, *files: str) -> LaunchDescription:
             OpaqueFunction(function=node),
         ]
     )
+
+
+def with_bag(description: LaunchDescription) -> LaunchDescription:
+    """Adds `record_bag` to the logger's description."""
+
+    def recorder(context: LaunchContext) -> list[ExecuteProcess]:
+        given = context.launch_configurations
+        if not isinstance(wanted := _truth(given["record_bag"]), bool):
+            raise DroGaitError(f"`record_bag` must be true or false, not {wanted!r}")
+        if not wanted:
+            return []
+        settings = Settings.load(given["params_file"]) if given["params_file"] else Settings()
+        dataset = dataset_path(given["dataset"] or settings.dataset, given["namespace"])
+        folder = dataset.parent / "bags" / time.strftime("%Y-%m-%d_%H-%M-%S")
+        pattern = pattern_of_topics(settings, given["namespace"])
+        # A pattern, as no other way to name topics works in every distribution.
+        command = ["ros2", "bag", "record", "--output", str(folder), "--regex", pattern]
+        return [ExecuteProcess(cmd=command, output="screen", sigterm_timeout="30")]
+
+    meaning = "Also record the logger's topics, in bags/ beside the dataset"
+    description.add_action(
+        DeclareLaunchArgument("record_bag", default_value="false", description=meaning)
+    )
+    description.add_action(OpaqueFunction(function=recorder))
+    return description
 
 
 def _truth(text: str) -> bool | str:

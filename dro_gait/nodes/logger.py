@@ -1,24 +1,27 @@
-"""logger_node: decisions and outcomes in, rows of the dataset out."""
+"""logger_node: decisions, and outcomes or telemetry, in; rows of the dataset out."""
 
 import math
 import time
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
-from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from std_msgs.msg import Float64
+from diagnostic_msgs.msg import DiagnosticStatus
+from std_msgs.msg import String
 
-from dro_gait.data.dataset import Segment, Writer
-from dro_gait.data.join import Joiner, Report
-from dro_gait.errors import DroGaitError
+from dro_gait.data.dataset import StorageError, Writer
+from dro_gait.data.records import Interruption, Records, Run, Segment
+from dro_gait.data.streams.announcement import ANNOUNCEMENT, Announcement
+from dro_gait.data.streams.recorder import Input, Recorder
 from dro_gait.files import dataset_path
 from dro_gait.nodes.base import BaseNode
 from dro_gait.nodes.inlet import Inlet
-from dro_gait.nodes.messages import read_decision, read_outcome
+from dro_gait.nodes.messages import LATCHED
 
 _RETRY = 2.0
+_CHECKPOINT = 1.0
+"""How often the open segment is written, so that a crash leaves a trace of it (s)."""
+_MATCH = 0.5
 
 
 class LoggerNode(BaseNode):
@@ -27,55 +30,64 @@ class LoggerNode(BaseNode):
     def __init__(self) -> None:
         super().__init__()
         namespace = self.get_namespace()
-        self._writer = Writer(
-            dataset_path(self.settings.dataset, namespace),
-            replace(self.settings, robot=self.settings.robot or namespace.strip("/")),
-        )
-        self._joiner = Joiner(self.settings)
+        self.settings = replace(self.settings, robot=self.settings.robot or namespace.strip("/"))
+        self._recorder = Recorder(self.settings)
+        self._writer = Writer(dataset_path(self.settings.dataset, namespace), self.settings)
+        self._run, self._started = str(uuid.uuid4()), time.time()
+        self._inlets: dict[str, Inlet] = {}
         self._unwritten: list[Segment] = []
-        self._rows = 0
-        self._failure = ""
-        self._retry_at = 0.0
+        self._stored_open: Interruption | None = None
+        self._rows, self._failure = 0, ""
+        self._write_at = self._checkpoint_at = self._match_at = 0.0
         self._explained: set[str] = set()
-        self._inlets = [
-            Inlet(self, kind, topic, partial(self._receive, handler))
-            for kind, topic, handler in (
-                (DiagnosticArray, "decision", self._on_decision),
-                (DiagnosticArray, "outcome", self._on_outcome),
-                (Float64, "cost", self._on_cost),
-            )
-        ]
+        self._announcer = self.create_publisher(String, ANNOUNCEMENT, LATCHED)
+        for run, cut in self._writer.interruptions.items():
+            self.get_logger().warning(cut.describe(run))
 
     def activate(self) -> None:
-        self.get_logger().info(f"Logging run {self._writer.run} to {self._writer.path}")
+        recorder = self._recorder
+        inputs = recorder.situation() | recorder.reports()
+        for role, entry in (inputs | recorder.telemetry() if self._measuring else inputs).items():
+            self._listen(role, entry)
+        self._announcer.publish(String(data=Announcement.of(self._run, self.settings).text()))
+        self.get_logger().info(f"Logging run {self._run} to {self._writer.path}")
 
     def deactivate(self) -> None:
+        for role in list(self._inlets):
+            self._inlets.pop(role).close()
+        self._unwritten += self._recorder.finish()
         self._store(math.inf)
-        self._joiner.forget()
-        dropped = "".join(f"; dropped {n} ({why})" for why, n in self._joiner.dropped.items())
+        dropped = "".join(f"; dropped {n} ({why})" for why, n in self._recorder.dropped.items())
         self.get_logger().info(f"Logged {self._rows} rows{dropped}")
         if self._unwritten:
             self.get_logger().error(f"{len(self._unwritten)} rows could not be written")
+        self._recorder = self._recorder.after_a_break()
 
     def tick(self, now: float) -> None:
-        for inlet in self._inlets:
-            inlet.match()
+        recorder = self._recorder
+        if now >= self._match_at or not recorder.settled:
+            self._match_at = now + _MATCH
+            recorder.expect([role for role, inlet in self._inlets.items() if inlet.match()])
+            for role in self._inlets.keys() & recorder.unneeded():
+                self._inlets.pop(role).close()
+        self._unwritten += recorder.take(now)
         self._store(now)
-        for reason in self._joiner.dropped.keys() - self._explained:
+        for reason in recorder.dropped.keys() - self._explained:
             self._explained.add(reason)
-            self.get_logger().warning(f"Dropped a report ({reason}); /diagnostics counts the rest")
+            self.get_logger().warning(f"Dropped a segment ({reason}); /diagnostics counts the rest")
 
     def status(self) -> tuple[bytes, str, Mapping[str, object]]:
-        dropped = self._joiner.dropped
+        dropped = self._recorder.dropped
         return (
             DiagnosticStatus.ERROR if self._failure else DiagnosticStatus.OK,
             self._failure or f"{self._rows} rows",
             {
                 "dataset": self._writer.path,
-                "run": self._writer.run,
-                "source": self._joiner.source,
+                "run": self._run,
+                "source": self._recorder.energy_source,
                 "rows": self._rows,
                 "unwritten": len(self._unwritten),
+                "interrupted": len(self._writer.interruptions),
                 "dropped": dropped.total(),
                 **{f"dropped: {reason}": count for reason, count in dropped.items()},
             },
@@ -85,36 +97,35 @@ class LoggerNode(BaseNode):
         self._writer.close()
         super().destroy_node()
 
-    def _receive(self, handler: Callable[[Any, float], None], message: Any, sent: float) -> None:
-        try:
-            if self.active:
-                handler(message, sent)
-        except DroGaitError as reason:
-            self._joiner.dropped[str(reason)] += 1
+    @property
+    def _measuring(self) -> bool:
+        return self._recorder.source == "telemetry"
 
-    def _on_decision(self, message: DiagnosticArray, sent: float) -> None:
-        if decision := read_decision(message, sent, self.settings):
-            self._joiner.add_decision(decision, time.monotonic())
-
-    def _on_outcome(self, message: DiagnosticArray, sent: float) -> None:
-        self._joiner.add_report(read_outcome(message, sent, self.settings), time.monotonic())
-
-    def _on_cost(self, message: Float64, sent: float) -> None:
-        self._joiner.add_report(
-            Report("cost", None, sent, {"cost": message.data}), time.monotonic()
-        )
+    def _listen(self, role: str, entry: Input) -> None:
+        latched = role in ("gait", "gait_actual")
+        topic = self.settings.topic(role)
+        self._inlets[role] = Inlet(self, entry.types, topic, entry.handle, latched=latched)
 
     def _store(self, now: float) -> None:
         """Rows are counted once they are on disk. Those that cannot be written wait their turn."""
-        self._unwritten += self._joiner.take(now)
-        if not (self._unwritten and self._joiner.source) or now < self._retry_at:
+        if now < self._write_at or not (self._unwritten or now >= self._checkpoint_at):
             return
+        segment = self._recorder.unfinished()
+        cut = Interruption.of(segment) if segment else None
+        if not self._unwritten and cut == self._stored_open:
+            return
+        settings, source = self.settings, self._recorder.energy_source
+        run = Run(
+            "logger", self._started, settings.robot, settings.mass, source, settings.segment_length
+        )
+        records = Records.of(self._unwritten, self._run, run, settings)
         try:
-            self._writer.append(self._unwritten, self._joiner.source)
-        except DroGaitError as error:
+            self._writer.append(replace(records, interruptions={self._run: cut} if cut else {}))
+        except StorageError as error:
             if not self._failure:
                 self.get_logger().error(f"{error}; keeping rows in memory until it works again")
-            self._failure, self._retry_at = str(error), time.monotonic() + _RETRY
+            self._failure, self._write_at = str(error), time.monotonic() + _RETRY
         else:
             self._rows += len(self._unwritten)
-            self._unwritten, self._failure = [], ""
+            self._unwritten, self._failure, self._stored_open = [], "", cut
+            self._checkpoint_at = time.monotonic() + _CHECKPOINT

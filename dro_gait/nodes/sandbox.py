@@ -19,8 +19,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
+from dro_gait.data.streams.messages import values_of
 from dro_gait.errors import DroGaitError
-from dro_gait.nodes.messages import LOSSLESS, values_of
+from dro_gait.nodes.messages import LOSSLESS
 
 _WAYS_OUT = (
     "CYCLONEDDS_URI",
@@ -93,6 +94,10 @@ class Sandbox:
             )
         self._processes.append(process)
         return process
+
+    def pause(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > end, "end", seconds + 5)
 
     def output(self, name: str) -> str:
         return (self.folder / f"{name}.log").read_text()

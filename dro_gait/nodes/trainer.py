@@ -33,7 +33,7 @@ class TrainerNode(BaseNode):
         self._dataset = dataset_path(self.settings.dataset, self.get_namespace())
         self._worker: Worker | None = None
         self._finished = Future()
-        self._stage = ""
+        self._stage, self._swapped = "", False
         self._last = (True, "idle")
         self._rows = self._rows_trained = 0
 
@@ -59,7 +59,10 @@ class TrainerNode(BaseNode):
             if threshold and self._count_rows() - self._rows_trained >= threshold:
                 self._start()
         elif result := self._worker.result():
-            self._finish(result)
+            succeeded, account = result
+            if self._worker.deserves_promotion:
+                account += f"\n{self._promote_unattended()}"
+            self._finish((succeeded, account))
         else:
             if self._worker.stage != self._stage:
                 self._stage = self._worker.stage
@@ -89,13 +92,23 @@ class TrainerNode(BaseNode):
             message = f"{self._slots.served} now holds policy {swap().id}"
         except (DroGaitError, OSError) as error:
             return Trigger.Response(message=describe(error))
+        self._swapped = True
         self.get_logger().info(message)
         return Trigger.Response(success=True, message=message)
 
+    def _promote_unattended(self) -> str:
+        if self._slots.rolled_back:
+            return "Not promoted: after a rollback, only `promote` can do that"
+        if self._swapped:
+            return "Not promoted: the served policy changed during training"
+        return str(self._swap(self._slots.promote).message)
+
     def _start(self) -> None:
+        self._swapped = False
         self._rows_trained = self._count_rows()
         self._finished = Future(executor=self.executor)
-        self._worker = Worker(self._dataset, self._slots.candidate, self.settings)
+        rival = self._slots.served if self.settings.auto_promote else None
+        self._worker = Worker(self._dataset, self._slots.candidate, self.settings, rival)
 
     def _finish(self, result: tuple[bool, str]) -> None:
         self._worker, self._stage, self._last = None, "", result

@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 MAX_BYTES = 2**26
 _MAX_DIVISIONS = 100
 _CHUNK = 2**12
+_TABLES = ("worst_costs", "allowed", "familiar", "moments")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,10 @@ class Policy:
     """(points, gaits): the worst expected cost of a segment, within the outcome ball."""
     allowed: Mask
     """(points, gaits): tried nearby and under the fall limit, or the best there is."""
+    familiar: Mask
+    """(points,): near enough to the training data for any gait but the safe one."""
+    moments: Floats
+    """The mean of the training inputs, on top of their covariance."""
     ranges: Ranges = NO_CONTEXT
 
     @property
@@ -54,7 +59,13 @@ class Policy:
     def id(self) -> str:
         """A short hash of all that decides a choice."""
         digest = hashlib.sha256(repr((self.terrains, self.gaits)).encode())
-        for array in (*self.layers, self.worst_costs, self.allowed, self.ranges.ends):
+        for array in (
+            *self.layers,
+            self.worst_costs,
+            self.allowed,
+            self.familiar,
+            self.ranges.ends,
+        ):
             digest.update(array.tobytes())
         return digest.hexdigest()[:12]
 
@@ -64,7 +75,7 @@ class Policy:
         """The gait for one terrain, (classes,), or for each of many, (rows, classes).
 
         `context` has a number, or one for each row, under each name in `settings.context`. As in
-        the selector, an unusable observation or a context outside its range gets the safe gait.
+        the selector, an observation that is unusable or far from the data gets the safe gait.
         """
         rows = np.asarray(terrain, np.float64)
         if rows.ndim not in (1, 2) or rows.shape[-1] != len(self.terrains):
@@ -76,8 +87,8 @@ class Policy:
         except (KeyError, ValueError):
             names = ", ".join(self.settings.context)
             raise DroGaitError(f"`context` needs {names}, for each terrain") from None
-        inputs = self.ranges.scale(np.column_stack([fractions, *numbers]))
-        usable &= self.ranges.cover(inputs)
+        observations = np.column_stack([fractions, *numbers])
+        inputs, usable = self.ranges.scale(observations), usable & np.isfinite(observations).all(1)
         safe = self.settings.safe_gait
         if safe not in self.gaits and not usable.all():
             raise DroGaitError(
@@ -88,12 +99,16 @@ class Policy:
         return str(gaits[0]) if rows.ndim == 1 else gaits
 
     def choose(self, inputs: Floats) -> Indices:
-        """The index of the gait for each row of valid fractions and scaled context."""
-        chunks = np.split(inputs, range(_CHUNK, len(inputs), _CHUNK))
-        return np.concatenate([self.lookup(chunk)[1] for chunk in chunks])
+        """The index of the served gait for each row of valid fractions and scaled context."""
+        chunks = map(self.lookup, np.split(inputs, range(_CHUNK, len(inputs), _CHUNK)))
+        point, choice = map(np.concatenate, zip(*chunks, strict=True))
+        if (safe := self.settings.safe_gait) in self.gaits:
+            choice[~(self.familiar[point] & self.ranges.cover(inputs))] = self.gaits.index(safe)
+        served: Indices = choice
+        return served
 
     def lookup(self, inputs: Floats) -> tuple[Indices, Indices]:
-        """The row of the tables and the chosen gait, for one observation or for many."""
+        """The row of the tables and the network's gait, for one observation or for many."""
         scores = inputs
         for layer in self.layers[:-1]:
             scores = np.maximum(scores @ layer[:-1] + layer[-1], 0)
@@ -118,7 +133,7 @@ class Policy:
             header["divisions"] = self.space.divisions
         else:
             arrays["points"] = self.space.points
-        arrays |= {"worst_costs": self.worst_costs, "allowed": self.allowed}
+        arrays |= {name: getattr(self, name) for name in _TABLES}
         if self.settings.context:
             arrays["ranges"] = self.ranges.ends
         content = io.BytesIO()
@@ -128,8 +143,12 @@ class Policy:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Policy":
         path = full_path(path)
-        with path.open("rb") as file:
-            content = io.BytesIO(file.read(MAX_BYTES + 1))
+        # Looked at first, since reading a huge file or a pipe would hold up the selector.
+        if path.stat().st_size > MAX_BYTES or not path.is_file():
+            raise DroGaitError(
+                f"{path} is not a policy: it is over {MAX_BYTES >> 20} MB, or no file"
+            )
+        content = io.BytesIO(path.read_bytes())
         try:
             with zipfile.ZipFile(content) as archive:
                 if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
@@ -165,13 +184,16 @@ class Policy:
             space = Scatter(_finite(arrays["points"]))
             _require(space.points.shape[1:] == (width,) and len(space.points) > 0)
         layers = tuple(_finite(arrays[f"layer_{i}"]) for i in range(header["layers"]))
+        familiar, moments = arrays["familiar"].astype(bool), _finite(arrays["moments"])
+        _require(familiar.shape == (len(space.points),) and moments.shape == (width + 1, width))
         for layer in layers:
             _require(layer.shape[0] == width + 1)
             width = layer.shape[1]
         worst_costs, allowed = _finite(arrays["worst_costs"]), arrays["allowed"].astype(bool)
         _require(len(layers) > 0 and width == len(gaits) and bool(allowed.any(1).all()))
         _require(worst_costs.shape == allowed.shape == (len(space.points), len(gaits)))
-        return cls(gaits, settings, header["data"], layers, space, worst_costs, allowed, ranges)
+        tables = worst_costs, allowed, familiar, moments
+        return cls(gaits, settings, dict(header["data"]), layers, space, *tables, ranges)
 
 
 # What zipfile, numpy and json raise on bytes that they cannot read, or on a foreign layout.

@@ -5,14 +5,13 @@ import random
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from dro_gait.config import Settings
-from dro_gait.errors import DroGaitError
+from dro_gait.config import Settings, column_name
+from dro_gait.serve.advice import Advice, Adviser
+from dro_gait.serve.discipline import Discipline
+from dro_gait.serve.drift import Drift
+from dro_gait.serve.exploration import Draw, Explorer
 from dro_gait.serve.policy import Policy
 from dro_gait.terrain.fractions import fault
-
-_RATE_WITH_LISTED_GAITS = 0.5
 
 
 class Decision(NamedTuple):
@@ -27,129 +26,141 @@ class Decision(NamedTuple):
     context: Mapping[str, float] = {}
 
 
-class _Draw(NamedTuple):
-    gait: str
-    propensity: float
-    explored: bool
-    time: float
-
-
 class Selector:
-    """`now` is in seconds, on a clock that never stalls or jumps."""
+    """`now` is in seconds on a steady clock. Should it go back anyway, that counts as no time."""
 
     def __init__(self, settings: Settings, generator: random.Random) -> None:
-        self.policy: Policy | None = None
-        self._settings = settings
-        self._generator = generator
-        listed = _RATE_WITH_LISTED_GAITS if settings.explore_gaits else 0.0
-        self.explore_rate = listed if settings.explore_rate is None else settings.explore_rate
-        self._order: list[int] = []
+        self.discipline = Discipline(settings)
+        self.explorer = Explorer(settings, generator)
+        self.override = ""
+        """The operator's choice, as typed. Empty if there is none."""
+        self._settings, self._safe = settings, settings.safe_gait
+        self._adviser: Adviser | None = None
+        self._drift = Drift()
         self._context = dict.fromkeys(settings.context, (math.nan, -math.inf))
-        self._draw: _Draw | None = None
-        self._segment = 0
-        self._robot_reports = False
-        self._last_answer = -math.inf
+        self._draw: Draw | None = None
+        self.segment = 0
+        self._started = False
+        self._last_answer = self._latest = -math.inf
+        self._lost_time = 0.0
+
+    @property
+    def policy(self) -> Policy | None:
+        return self._adviser.policy if self._adviser else None
 
     def adopt(self, policy: Policy) -> None:
         """Serves `policy` from the next observation on, unless it does not fit the settings."""
-        check_fit(policy, self._settings)
-        self._order = [self._settings.observed.index(name) for name in policy.settings.observed]
-        self.policy = policy
-        self._draw = None
+        self._adviser = Adviser(policy, self._settings)
 
     def hear_context(self, name: str, value: float, now: float) -> None:
-        self._context[name] = value, now
+        self._context[name] = value, self._time(now)
+
+    def hear_speed(self, speed: float, now: float) -> None:
+        self.discipline.hear_speed(speed, self._time(now))
+
+    def end_segment(self) -> None:
+        """The robot has finished a segment, so the next observation may draw another gait."""
+        self.explorer.hold = math.inf
+        self._draw = None
+
+    def refused(self, gait: str, now: float) -> Decision:
+        """The robot would not switch to `gait`."""
+        self.discipline.ban(gait, self._time(now))
+        return self.fall_back(f"robot refused {gait}", now)
 
     def observe(self, observation: Sequence[float], now: float) -> Decision:
         if problem := fault(observation, len(self._settings.terrains)):
             return self.fall_back(f"invalid terrain: {problem}", now)
-        context = {}
+        time, context = self._time(now), {}
         for name, (value, heard) in self._context.items():
-            if now - heard >= self._settings.terrain_timeout or not abs(value) < 1e15:
+            if time - heard >= self._settings.terrain_timeout or not abs(value) < 1e15:
                 return self.fall_back(f"stale context: {name}", now)
             context[name] = value
-        self._last_answer = now
-        total = sum(observation)
+        total, adviser = sum(observation), self._adviser
         terrain = tuple([value / total for value in observation])
+        observed = (*terrain, *context.values())
+        self._drift.note(observed, time)
+        advice = adviser.advise(observed) if adviser else Advice(self._safe, "no policy")
 
-        policy, pool = self.policy, self._settings.explore_gaits
-        preferred, reason = self._settings.safe_gait, "no policy"
-        if policy:
-            observed = (*terrain, *context.values())
-            inputs = policy.ranges.scale(np.array([observed[i] for i in self._order]))
-            point, index = policy.lookup(inputs)
-            if context and not policy.ranges.cover(inputs):
-                reason = "context out of range"
-            else:
-                preferred, reason = policy.gaits[index], "policy"
-                if self.explore_rate and not pool:
-                    pool = tuple(policy.gaits[i] for i in np.flatnonzero(policy.allowed[point]))
-
-        draw = self._draw
-        if draw is None or not self._holds(draw, preferred, pool, now):
-            draw = self._draw = self._new_draw(preferred, pool, now)
-            self._segment += 1
-        worst_cost = None
-        if policy and draw.gait in policy.gaits:
-            worst_cost = policy.worst_costs.item(point, policy.gaits.index(draw.gait))
-        return Decision(
-            terrain,
-            draw.gait,
-            draw.propensity,
-            "exploring" if draw.explored else reason,
-            worst_cost,
-            policy.id if policy else "",
-            self._segment,
-            context,
-        )
+        draw, reason = self._forced("", time) if self.override else self._choose(advice, time)
+        self._started = True
+        cost = adviser.worst_cost(advice, draw.gait) if adviser else None
+        return Decision(terrain, *draw[:2], reason, cost, *self._commit(draw, time), context)
 
     def fall_back(self, reason: str, now: float) -> Decision:
-        """The safe gait, for `reason`."""
-        self._last_answer = now
-        if self._draw:
-            self._segment += 1
+        """The safe gait for `reason`, unless the operator has chosen a gait."""
+        time = self._time(now)
+        if self._started:
+            self.discipline.want_safety(time, fault=True)
+        draw, reason = self._forced(reason, time)
+        decision = Decision(None, *draw[:2], reason, None, *self._commit(draw, time))
         self._draw = None
-        policy_id = self.policy.id if self.policy else ""
-        return Decision(None, self._settings.safe_gait, 1.0, reason, None, policy_id, self._segment)
+        return decision
 
     def check_silence(self, now: float) -> Decision | None:
         """The safe gait, once for each timeout that passes without terrain."""
-        stale = now - self._last_answer >= self._settings.terrain_timeout
+        stale = self._time(now) - self._last_answer >= self._settings.terrain_timeout
         return self.fall_back("stale terrain", now) if stale else None
 
-    def end_segment(self) -> None:
-        """The robot has reported an outcome, so the next observation may draw another gait."""
-        self._robot_reports = True
-        self._draw = None
+    def drift(self) -> float | None:
+        """From the training data to the last minutes' terrain, in the terrain radius's unit."""
+        recent = self._drift.recent()
+        return None if recent is None or not self._adviser else self._adviser.drift(recent)
 
-    def _holds(self, draw: _Draw, preferred: str, pool: Sequence[str], now: float) -> bool:
+    def _choose(self, advice: Advice, now: float) -> tuple[Draw, str]:
+        discipline, draw = self.discipline, self._draw
+        candidates = self.explorer.candidates(self._adviser, advice)
+        if draw and now - draw.time >= self.explorer.hold:
+            draw = None
         # A new draw at each observation would shake the robot and leave no segment of one gait.
-        timed = self.explore_rate and not self._robot_reports
-        if timed and now - draw.time >= self._settings.explore_hold:
-            return False
-        return draw.gait in pool if draw.explored else draw.gait == preferred
+        if draw and draw.explored and draw.gait in candidates:
+            return draw, "exploring"
+        usual, reason = self._usual(advice, bool(draw and draw.explored), now)
+        if not draw or draw.explored or draw.gait != usual:
+            pool = [gait for gait in candidates if discipline.may_try(gait, now)]
+            draw = self.explorer.draw(usual, pool, now)
+        return draw, "exploring" if draw.explored else reason
 
-    def _new_draw(self, preferred: str, pool: Sequence[str], now: float) -> _Draw:
-        rate = self.explore_rate if pool else 0.0
-        explored = self._generator.random() < rate
-        gait = self._generator.choice(pool) if explored else preferred
-        propensity = (1 - rate) * (gait == preferred) + (rate / len(pool) if gait in pool else 0)
-        return _Draw(gait, propensity, explored, now)
+    def _usual(self, advice: Advice, trial_cut_short: bool, now: float) -> tuple[str, str]:
+        """The gait to serve when not exploring, and why."""
+        discipline, adviser, goal = self.discipline, self._adviser, advice.gait
+        current = discipline.gait
+        if discipline.is_banned(goal, now):
+            return self._safe, f"robot refused {goal}"
+        if goal == self._safe:
+            discipline.want_safety(now)
+        if goal in (current, self._safe) or not adviser:
+            return goal, advice.reason
 
+        def fit(gait: str) -> bool:
+            return adviser.allows(advice, gait) and not (trial_cut_short and gait == current)
 
-def check_fit(policy: Policy, settings: Settings) -> None:
-    if set(policy.terrains) != set(settings.terrains):
-        raise DroGaitError(
-            f"the policy has the classes {', '.join(policy.terrains)}, "
-            f"not {', '.join(settings.terrains)}: set `terrains`"
-        )
-    if lacking := [name for name in policy.settings.context if name not in settings.context]:
-        raise DroGaitError(f"the policy depends on {', '.join(lacking)}: add that to `context`")
-    known = settings.gaits or policy.gaits
-    if settings.safe_gait not in known:
-        raise DroGaitError(
-            f"the safe gait {settings.safe_gait!r} is not among the policy's gaits "
-            f"({', '.join(known)}): set `safe_gait`, or list the robot's `gaits`"
-        )
-    if foreign := [gait for gait in policy.gaits if gait not in known]:
-        raise DroGaitError(f"the policy chooses {', '.join(foreign)}: add them to `gaits`")
+        gait, obstacle = discipline.toward(goal, fit, now)
+        may_stay = self._started and (current == self._safe or fit(current))
+        if gait != current and may_stay and adviser.borders_on(advice, current):
+            return current, "hysteresis"
+        return gait, advice.reason if gait == goal else obstacle
+
+    def _forced(self, reason: str, now: float) -> tuple[Draw, str]:
+        gait = self._safe
+        if self.override:
+            policy, settings = self.policy, self._settings
+            gaits = settings.gaits or (*(policy.gaits if policy else ()), *settings.explore_gaits)
+            known = {column_name(name): name for name in (*gaits, gait)}
+            gait = known.get(column_name(self.override), gait)
+            reason = "override" if column_name(self.override) in known else "unknown override"
+        draw = Draw(gait, 1.0, False, now)
+        return self._draw if self._draw and self._draw[:3] == draw[:3] else draw, reason
+
+    def _commit(self, draw: Draw, now: float) -> tuple[str, int]:
+        """The policy's id, and the segment's number."""
+        if draw is not self._draw:
+            self.segment += 1
+        self._draw, self._last_answer = draw, now
+        self.discipline.serve(draw.gait, now)
+        return self._adviser.policy.id if self._adviser else "", self.segment
+
+    def _time(self, now: float) -> float:
+        self._lost_time += max(0.0, self._latest - now)
+        self._latest = now
+        return now + self._lost_time

@@ -10,6 +10,9 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
+LEAST_KNOWN = 0.5
+"""Fractions may leave out ground of other classes, but not most of it."""
+
 
 def fault(observation: Sequence[float], classes: int) -> str | None:
     """Why one observation cannot be used, if it cannot."""
@@ -20,14 +23,16 @@ def fault(observation: Sequence[float], classes: int) -> str | None:
         return "missing, NaN or infinite value"
     if min(observation) < 0:
         return "negative value"
-    return None if total else "all zero"
+    if total < LEAST_KNOWN:
+        return "mostly unknown classes" if total else "all zero"
+    return None
 
 
 def normalise(rows: Floats) -> tuple[Floats, Mask]:
     """Rows scaled to a sum of 1, and which of them have no `fault`. The rest become uniform."""
     with np.errstate(all="ignore"):
         total = rows @ np.ones(rows.shape[1])
-        usable = np.isfinite(total) & (total > 0) & ~(rows < 0).any(1)
+        usable = np.isfinite(total) & (total >= LEAST_KNOWN) & ~(rows < 0).any(1)
         fractions = rows / total[:, None]
     fractions[~usable] = 1 / rows.shape[1]
     return fractions, usable

@@ -7,19 +7,7 @@ import pytest
 
 from benchmarks.world import random_world
 from dro_gait import Policy
-from dro_gait.cli.main import main
 from dro_gait.files import EXAMPLE_LOG
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        status = main(list(map(str, arguments)))
-        return status, *capsys.readouterr()
-
-    return run
 
 
 def test_train_needs_no_settings_and_evaluate_agrees_with_it(run, example):

@@ -23,6 +23,14 @@ def test_the_shipped_file_shows_every_key(tmp_path):
     assert set(read_parameters(tmp_path / "all.yaml")) >= set(Settings().parameters())
 
 
+@pytest.mark.parametrize("preset", sorted(SHIPPED.parent.glob("robots/*.yaml")) or ["none found"])
+def test_each_preset_commands_each_of_its_gaits(preset, caplog):
+    settings = Settings.load(preset)
+    assert {key.split(".")[0] for key in settings.command_payloads} == set(settings.gaits)
+    assert Settings.parse(settings.parameters()) == settings
+    assert not caplog.records
+
+
 def test_parameters_read_back():
     settings = Settings(explore_gaits=("a", "b"), outcomes={"slip": {"limit": 1, "penalty": 5}})
     assert Settings.parse(settings.parameters()) == settings
@@ -56,6 +64,12 @@ def test_files_as_people_write_them(tmp_path, text):
         ("safe_gait: off", "in quotes"),
         ("outcomes: {slip: {limit: 1}}", "a limit and a penalty"),
         ("outcome_radius: {slip: 1}", "names no outcome"),
+        ("topics: {imu: 'a b'}", "a ROS name"),
+        ("topics: {gyro: /g}", "`topics` must be"),
+        ("switch: {transitions: ['a to b']}", "crawl -> trot"),
+        ("{gaits: [crawl], switch: {transitions: ['crawl -> run']}}", "names 'run'"),
+        ("command: {topic: /go, type: std_msgs/String}", "`gaits` and `safe_gait`"),
+        ("{gaits: [a], safe_gait: a, command: {topic: /go, type: a/B}}", "`command.payloads`"),
         ("mass: [", "not valid YAML"),
         ("/**:\n  mass: 3", "indented under `ros__parameters`"),
         (

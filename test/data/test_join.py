@@ -1,10 +1,12 @@
 import math
 import random
+from collections import Counter
 
 import pytest
 
 from dro_gait import Settings
-from dro_gait.data.join import Decided, Joiner, Report
+from dro_gait.data.streams.history import Decided
+from dro_gait.data.streams.join import Joiner, Report
 
 SAND, MUD = (1, 0, 0, 0), (0, 0, 1, 0)
 WALKED, FELL = {"energy": 2.0, "tilt": 0.1}, {"energy": 2.0, "tilt": 0.9}
@@ -12,12 +14,12 @@ SWITCH = [Decided(0, "trot", SAND, 0.8), Decided(2, "crawl", MUD, 0.3)]
 
 
 def join(decisions, reports):
-    joiner = Joiner(Settings())
+    joiner = Joiner(Settings(), dropped := Counter())
     for decision in decisions:
-        joiner.add_decision(decision, 0)
+        joiner.add_decision(decision)
     for report in reports:
-        joiner.add_report(report, 0)
-    return joiner.take(math.inf), dict(joiner.dropped)
+        joiner.add_report(report)
+    return joiner.take(math.inf, reports[-1].source), dict(dropped)
 
 
 def test_terrain_is_the_mean_over_time_and_propensity_the_first():
@@ -55,6 +57,13 @@ def test_the_gait_that_the_robot_names_wins_and_has_no_propensity():
     assert (row.gait, row.propensity) == ("pace", None)
 
 
+def test_a_decision_that_was_not_executed_gives_its_terrain_and_never_its_gait():
+    shadow = [Decided(0, None, SAND, None)]
+    assert join(shadow, [Report("outcome", 0, 2, WALKED)]) == ([], {"no gait known to have run": 1})
+    (row,), _ = join(shadow, [Report("outcome", 0, 2, WALKED, "pace")])
+    assert (row.gait, row.terrain, row.propensity) == ("pace", SAND, None)
+
+
 def test_a_run_has_one_source():
     rows, dropped = join(
         SWITCH, [Report("cost", None, 2, {"cost": 2}), Report("outcome", 0, 2, WALKED)]
@@ -76,17 +85,17 @@ def test_what_cannot_be_joined_is_counted_by_reason(report, reason):
 
 
 def test_a_looping_bag_does_not_mix_its_passes():
-    joiner = Joiner(Settings())
+    joiner = Joiner(Settings(), Counter())
     for gait in ("trot", "crawl"):
         for stamp in range(4):
-            joiner.add_decision(Decided(stamp, gait, SAND, 1), 0)
-        joiner.add_report(Report("outcome", 0, 4, WALKED), 0)
-    assert [row.gait for row in joiner.take(math.inf)] == ["trot", "crawl"]
+            joiner.add_decision(Decided(stamp, gait, SAND, 1))
+        joiner.add_report(Report("outcome", 0, 4, WALKED))
+    assert [row.gait for row in joiner.take(math.inf, "outcome")] == ["trot", "crawl"]
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_order_of_arrival_changes_nothing(seed):
-    rng, joiner = random.Random(seed), Joiner(Settings())
+    rng, joiner = random.Random(seed), Joiner(Settings(), Counter())
     gaits = rng.choices(["crawl", "trot", "pace"], k=40)
     decisions = [Decided(tick / 10, gaits[tick // 10], SAND, 1) for tick in range(400)]
     reports = [Report("cost", None, i + 1, {"cost": i / 10}) for i in range(40)]
@@ -95,9 +104,9 @@ def test_the_order_of_arrival_changes_nothing(seed):
     events += [(each.end + late[1], joiner.add_report, each) for each in reports]
     rows = []
     for now, add, message in sorted(events, key=lambda event: event[0]):
-        add(message, now)
-        rows += joiner.take(now)
-    rows += joiner.take(math.inf)
+        add(message)
+        rows += joiner.take(now, "cost")
+    rows += joiner.take(math.inf, "cost")
     assert [(row.gait, row.outcomes["cost"]) for row in rows] == [
         (gait, i / 10) for i, gait in enumerate(gaits)
     ]

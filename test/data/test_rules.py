@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dro_gait import DroGaitError, Settings
-from dro_gait.data.rules import Rules
+from dro_gait.data.tables.rules import Rules
 
 
 def read(tmp_path, text):

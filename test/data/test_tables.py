@@ -3,7 +3,7 @@ import pytest
 
 from dro_gait import DroGaitError, Settings
 from dro_gait.data.cost import total_cost
-from dro_gait.data.sources import read_log
+from dro_gait.data.sources import read_records
 
 CLEAN = """\
 sand,gravel,mud,rock,gait,energy,tilt,fell
@@ -17,7 +17,7 @@ sand,gravel,mud,rock,gait,energy,tilt,fell
 def read(tmp_path):
     def read(text, **settings):
         (tmp_path / "walks.csv").write_bytes(text.encode())
-        return read_log([tmp_path / "walks.csv"], Settings(**settings))
+        return read_records([tmp_path / "walks.csv"], Settings(**settings)).log
 
     return read
 

@@ -12,7 +12,7 @@ from std_msgs.msg import Float32MultiArray, Float64
 
 from dro_gait import Settings
 from dro_gait.data import dataset
-from dro_gait.nodes.demo import asker
+from dro_gait.nodes.demo import UNDISCIPLINED, asker
 from dro_gait.nodes.messages import best_effort, decision_message, status_message
 from dro_gait.serve.selector import Decision
 
@@ -47,7 +47,7 @@ def test_counted_rows_survive_a_kill_in_a_copy_of_the_file_alone(sandbox, path):
     counted = int(sandbox.diagnostics["logger"]["rows"])
     copy = Path(shutil.copy(path, path.with_name("copy.db")))
     for file in (copy, path):
-        energy = dataset.read(file, Settings()).outcomes["energy"]
+        energy = dataset.read(file, Settings()).log.outcomes["energy"]
         assert energy[:counted].tolist() == list(range(1, counted + 1))
 
 
@@ -64,13 +64,13 @@ def test_rows_wait_while_the_file_is_locked_and_bad_ones_are_counted(sandbox, pa
         assert sandbox.diagnostics["logger"]["dropped"] == "1"
     process.send_signal(signal.SIGINT)
     assert process.wait(10) == 0
-    assert dataset.read(path, Settings()).outcomes["energy"].tolist() == [1, 3]
+    assert dataset.read(path, Settings()).log.outcomes["energy"].tolist() == [1, 3]
 
 
 def test_a_first_log_by_exploration_with_best_effort_costs(sandbox, path):
     gaits = ["crawl", "pace", "trot"]
     sandbox.start("logger", {"dataset": str(path)})
-    sandbox.start("selector", {"explore": {"gaits": gaits, "rate": 1.0}})
+    sandbox.start("selector", {"explore": {"gaits": gaits, "rate": 1.0}} | UNDISCIPLINED)
     costs = sandbox.publisher(Float64, "cost", best_effort(10), readers=2)
     ask = asker(sandbox)
     sandbox.wait(lambda: "logger" in sandbox.diagnostics, "logger")
@@ -84,7 +84,7 @@ def test_a_first_log_by_exploration_with_best_effort_costs(sandbox, path):
         return int(sandbox.diagnostics["logger"]["rows"]) >= 15
 
     sandbox.wait(walk, "rows")
-    log = dataset.read(path, Settings())
+    log = dataset.read(path, Settings()).log
     assert len(log.gait.names) > 1
     assert [gaits.index(log.gait.names[c]) for c in log.gait.codes] == log.outcomes["cost"].tolist()
     assert log.propensity == pytest.approx(1 / 3)
@@ -109,4 +109,4 @@ def test_context_reaches_the_dataset_and_its_absence_gives_the_safe_gait(sandbox
 
     sandbox.wait(lambda: terrains.publish(sand) or time.sleep(0.02) or told(), "safe gait")
     sandbox.wait(walk, "rows")
-    assert dataset.read(path, Settings(context=("speed",))).context == pytest.approx(0.75)
+    assert dataset.read(path, Settings(context=("speed",))).log.context == pytest.approx(0.75)

@@ -1,15 +1,16 @@
 import os
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from dro_gait import Policy, Settings
-from dro_gait.data.sources import read_log
+from dro_gait.data.sources import read_records
 from dro_gait.files import EXAMPLE_LOG
 from dro_gait.nodes.demo import asker, replay, run_demo
 
-LOG = read_log([EXAMPLE_LOG], Settings())
+LOG = read_records([EXAMPLE_LOG], Settings()).log
 
 
 def test_the_whole_loop(sandbox, rule):
@@ -56,3 +57,19 @@ def test_the_demo(tmp_path, example):
     answers = {line[:18].strip(): line[18:].split()[0] for line in lines[-7:]}
     assert answers["sand"] == example.select([1, 0, 0, 0])
     assert answers["a blind camera"] == "crawl"
+
+
+def test_automatic_promotion_needs_a_better_worst_case_and_never_undoes_a_rollback(
+    sandbox, rule, run
+):
+    served, walks = sandbox.folder / "served.npz", sandbox.folder / "walks.db"
+    run("import", EXAMPLE_LOG, "-o", walks)
+    reckless = rule()
+    replace(reckless, allowed=reckless.allowed & [False, True]).save(served)
+    before = served.read_bytes()
+    sandbox.start("trainer", {"policy": str(served), "dataset": str(walks), "auto_promote": True})
+    assert "now holds" in sandbox.call("trainer_node/train").message
+    assert served.read_bytes() != before
+    assert sandbox.call("trainer_node/rollback").success
+    assert "after a rollback" in sandbox.call("trainer_node/train").message
+    assert served.read_bytes() == before

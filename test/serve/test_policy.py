@@ -1,5 +1,6 @@
 import json
 import math
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,6 +51,7 @@ DAMAGE = {
     "pickled": (lambda path: rewritten(path, allowed=np.array([{}])), "not a policy"),
     "NaN": (lambda path: rewritten(path, layer_0=np.full((5, 2), np.nan)), "damaged"),
     "misshapen": (lambda path: rewritten(path, layer_0=np.ones((5, 3))), "damaged"),
+    "huge": (lambda path: os.truncate(path, 2**34), "over 64 MB"),
     "newer": (lambda path: rewritten(path, {"version": 99}), "update dro_gait"),
     "oversized": (lambda path: rewritten(path, more=np.zeros(MAX_BYTES, bool)), "over 64 MB"),
 }
@@ -64,12 +66,12 @@ def test_a_bad_file_is_refused(rule, tmp_path, kind):
         Policy.load(tmp_path / "a.npz")
 
 
-@pytest.mark.parametrize("name", ["policy_v1_lattice", "policy_v1_scatter"])
+@pytest.mark.parametrize("name", ["policy_v1_lattice", "policy_v1_scatter", "policy_v1_context"])
 def test_a_stored_version_1_policy_answers_as_it_did(name):
     answers = json.loads((STORED / "answers.json").read_text())[name]
     policy = Policy.load(STORED / f"{name}.npz")
     assert policy.id == answers["id"]
-    assert policy.select(np.eye(len(policy.terrains))).tolist() == answers["on_pure_classes"]
+    assert policy.select(answers["terrain"], answers["context"]).tolist() == answers["gaits"]
 
 
 def test_promotion_and_rollback(rule, tmp_path):
@@ -84,6 +86,10 @@ def test_promotion_and_rollback(rule, tmp_path):
     slots.rollback()
     assert Policy.load(slots.served).gaits[1] == "trot"
     assert Policy.load(slots.withdrawn).gaits[1] == "pace"
+    assert Slots(slots.served, Settings()).rolled_back
+    rule().save(slots.candidate)
+    slots.promote()
+    assert not slots.rolled_back
 
 
 def test_a_candidate_that_cannot_be_served_is_not_promoted(rule, tmp_path):

@@ -82,7 +82,7 @@ def test_nothing_explores_by_default(rule):
     ("trained", "settings"),
     [
         (False, {"explore_gaits": ("crawl", "trot", "pace")}),
-        (True, {"explore_rate": 0.3}),
+        (True, {"explore_rate": 0.3, "explore_max_cost": 2}),
         (True, {"explore_rate": 0.3, "explore_gaits": ("pace",)}),
     ],
 )

@@ -24,6 +24,7 @@ def mixtures(classes, rows=500):
         ([math.inf, 1], "infinite"),
         ([-0.1, 1.1], "negative"),
         ([0, 0], "all zero"),
+        ([0.1, 0.3], "mostly unknown"),
     ],
 )
 def test_one_row_and_many_are_judged_alike(observation, reason):

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from dro_gait.data.rules import Rules
+from dro_gait.data.tables.rules import Rules
 from dro_gait.learn.between import Chooser
 from dro_gait.learn.evaluation.coverage import Untried, untried
 from dro_gait.learn.evaluation.estimates import DoublyRobust, Interval, over_runs
 from dro_gait.learn.evaluation.holdout import has_seen, held_out_totals
 from dro_gait.learn.evaluation.scores import Scores, always, score, served
 from dro_gait.learn.problem import Problem
-from dro_gait.learn.progress import Progress, silent
 from dro_gait.learn.radii import Radius
+from dro_gait.progress import Progress, silent
 from dro_gait.serve.policy import Policy
 
 STRETCHES = (0.0, 0.5, 1.0, 2.0, 4.0)
@@ -55,7 +55,7 @@ class Evaluation(Estimates):
 def assess(
     policy: Policy, problem: Problem, rules: Rules | None = None, progress: Progress = silent
 ) -> Evaluation:
-    log, ours = problem.log, served(policy, problem.gaits)
+    log, ours = problem.log, served(policy, problem)
     others: list[Chooser] = [always(code) for code in range(len(problem.gaits))]
     if rules:
         others.append(lambda inputs: rules.choose(problem.ranges.unscale(inputs)))

@@ -9,8 +9,8 @@ from dro_gait.learn.between import Chooser
 from dro_gait.learn.evaluation.estimates import DoublyRobust
 from dro_gait.learn.evaluation.scores import served
 from dro_gait.learn.problem import Problem
-from dro_gait.learn.progress import Progress
 from dro_gait.learn.training import fit
+from dro_gait.progress import Progress
 from dro_gait.serve.policy import Policy
 from dro_gait.terrain.fractions import Floats, Indices
 
@@ -34,7 +34,7 @@ def held_out_totals(
     for fold in range(folds):
         held = log.run.codes % folds == fold
         fitted = Problem(log.take(~held), problem.settings, ranges=problem.ranges)
-        ours = _retrained(fitted) if retrain else served(policy, problem.gaits)
+        ours = _retrained(fitted) if retrain else served(policy, problem)
         totals += estimator.totals(fitted, np.flatnonzero(held), [ours, *others])
         progress("holding out runs", (fold + 1) / folds)
     return totals
@@ -42,7 +42,7 @@ def held_out_totals(
 
 def _retrained(problem: Problem) -> Chooser:
     if problem.settings.model == "linear":
-        return served(fit(problem), problem.gaits)
+        return served(fit(problem), problem)
     # The network converges to this table, which takes no descent.
     table = problem.cheapest(problem.objective)
 

@@ -38,15 +38,16 @@ def score(choose: Chooser, problem: Problem, bound: float | None = None) -> Scor
     )
 
 
-def served(policy: Policy, gaits: tuple[str, ...]) -> Chooser:
-    """The policy as the selector serves it, with gaits numbered as in `gaits`."""
+def served(policy: Policy, problem: Problem) -> Chooser:
+    """The policy as the selector serves it, on the problem's inputs and with its gaits' numbers."""
+    gaits, names = problem.gaits, problem.settings.observed
+    columns = [names.index(name) for name in policy.settings.observed if name in names]
+    if len(columns) < len(policy.settings.observed):
+        raise DroGaitError("the policy has other classes or context: match its settings")
     numbers = np.array([gaits.index(name) if name in gaits else -1 for name in policy.gaits])
-    safe = policy.settings.safe_gait
 
     def choose(inputs: Floats) -> Indices:
-        choice = policy.choose(inputs)
-        if safe in policy.gaits:
-            choice[~policy.ranges.cover(inputs)] = policy.gaits.index(safe)
+        choice = policy.choose(policy.ranges.scale(problem.ranges.unscale(inputs)[:, columns]))
         if len(unknown := choice[numbers[choice] < 0]):
             raise DroGaitError(
                 f"the policy chooses {policy.gaits[unknown[0]]!r}, which this log never ran: "

@@ -1,7 +1,7 @@
 """Scores and evaluations in words."""
 
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,20 +11,21 @@ from dro_gait.learn.evaluation.scores import Scores, best_fixed, score, served
 from dro_gait.learn.model.glitches import FACTOR
 from dro_gait.learn.problem import Problem
 from dro_gait.serve.policy import Policy
+from dro_gait.text import table
 
 _UNITS = {"energy": " J/(N m)", "tilt": " rad"}
 _SHOWN_ROWS = 5
 
 
 def after_training(policy: Policy, problem: Problem) -> str:
-    ours = score(served(policy, problem.gaits), problem)
+    ours = score(served(policy, problem), problem)
     gait, fixed = best_fixed(problem)
     columns = [
         ["", "Nominal cost", "Worst-case cost", "Gap to tabular optimum", "Falls per km"],
         ["Policy", *_figures(ours)],
         [f"Best fixed gait ({gait})", *_figures(fixed)],
     ]
-    lines = _table(list(zip(*columns, strict=True)))
+    lines = table(list(zip(*columns, strict=True)))
     if ours.gap > fixed.gap + 0.001:
         lines.append(
             f"Always using {gait} has the lower worst case"
@@ -51,10 +52,10 @@ def in_full(evaluation: Evaluation, problem: Problem) -> str:
         ["Policy's worst case", *map(_cost, stretches.values())],
     ]
     sections = [
-        _table([header, *([name, *_row(estimates)] for name, estimates in named)]),
+        table([header, *([name, *_row(estimates)] for name, estimates in named)]),
         list(_held_out(evaluation, baselines)),
         [*_radii(problem), *_screened(problem)],
-        _table(sweep),
+        table(sweep),
         list(_untried(evaluation)),
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
@@ -71,7 +72,7 @@ def _held_out(evaluation: Evaluation, baselines: list[Baseline]) -> Iterator[str
     for other in baselines:
         intervals = _interval(other.held_out_cost), _interval(other.held_out_difference, "+")
         rows.append([_label(other, evaluation), *intervals])
-    yield from _table(rows)
+    yield from table(rows)
     if count := evaluation.estimated_propensities:
         yield f"{count:,} rows have no propensity, so it is estimated from similar terrain"
 
@@ -133,9 +134,3 @@ def _interval(interval: Interval | None, sign: str = "") -> str:
     if interval is None:
         return ""
     return f"{interval.estimate:{sign}#.3g} ± {interval.high - interval.estimate:#.2g}"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> list[str]:
-    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
-    cells = ([label.ljust(first), *map(str.rjust, rest, widths)] for label, *rest in rows)
-    return ["   ".join(row).rstrip() for row in cells]

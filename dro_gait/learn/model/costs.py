@@ -9,12 +9,13 @@ from dro_gait.data.log import Labels, Log
 from dro_gait.learn.model.forecast import Forecast, GaitModel
 from dro_gait.learn.model.outcomes import GaitRows, Survey
 from dro_gait.learn.model.terms import Terms
-from dro_gait.learn.progress import Progress
+from dro_gait.progress import Progress
 from dro_gait.terrain.fractions import Floats, Mask
 from dro_gait.terrain.support import Support
 
 UNTRIED = 0.25
-"""A gait is untried where its rows are this much farther away than another gait's."""
+"""A gait is untried where its rows are this much farther away than another gait's, and
+ground is unfamiliar this far beyond the reach of all rows."""
 
 
 class CostModel:
@@ -43,6 +44,9 @@ class CostModel:
         """Each outcome's mean absolute residual, on a typical row."""
         safe = np.array(log.gait.names) == settings.safe_gait
         self.allowed = _allowed(self.distance, ~(risks > settings.max_fall_rate), safe)
+        self.familiar: Mask = self.distance.min(1) <= UNTRIED
+        if safe.any():
+            self.allowed[~self.familiar] = safe
 
     def table(self, ball: Callable[[Forecast], Floats]) -> Floats:
         """m(x, a), on the worst ground that perception could have mistaken for x."""

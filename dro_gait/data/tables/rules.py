@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dro_gait.config import Settings, column_name
-from dro_gait.data.table import Table
+from dro_gait.data.tables.table import Table
 from dro_gait.errors import DroGaitError
 from dro_gait.terrain.fractions import Floats, Indices
 

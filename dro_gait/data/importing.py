@@ -1,0 +1,59 @@
+"""Adds sources to a dataset or a table: all of them or, with an error, nothing."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from dro_gait.config import Settings
+from dro_gait.data import dataset
+from dro_gait.data.merge import news
+from dro_gait.data.parallel import Workers
+from dro_gait.data.records import Records, check_comparable
+from dro_gait.data.sources import read_each
+from dro_gait.data.tables import logs
+from dro_gait.errors import DroGaitError
+from dro_gait.progress import Progress
+
+
+def import_into(
+    output: Path, sources: Sequence[Path], settings: Settings, workers: Workers, progress: Progress
+) -> str:
+    """Returns an account of it."""
+    if output.suffix not in (".db", *logs.SUFFIXES):
+        raise DroGaitError(f"{output} needs a name that ends in .db, .csv or .parquet")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in sources):
+        raise DroGaitError(f"{output} is also a source: leave it out, as it is added to anyway")
+    known = _existing(output, settings)
+    before, read = len(known.log) if known else 0, 0
+    lines: list[str] = []
+    added: list[Records] = []
+    for path, records in read_each(sources, settings, workers, progress):
+        added.append(new := news(records, known) if known else records)
+        known = Records.concatenate([known, new]) if known else new
+        check_comparable(known.runs, settings, path)
+        lines += _account(path, records, len(new.log))
+        read += len(records.log)
+    if not (known and read):
+        raise DroGaitError(f"there are no rows to import. {'. '.join(map(str.strip, lines))}")
+
+    if output.suffix != ".db":
+        logs.write(output, known, settings)
+    elif fresh := [part for part in added if len(part.log)]:
+        with closing(dataset.Writer(output, settings, patience=10.0)) as writer:
+            writer.append(Records.concatenate(fresh))
+    total = len(known.log)
+    return "\n".join([*lines, f"Added {total - before:,} rows to {output}, which has {total:,}"])
+
+
+def _existing(output: Path, settings: Settings) -> Records | None:
+    if not (output.exists() and output.stat().st_size):
+        return None
+    if output.suffix == ".db":
+        return dataset.read(output, settings)
+    return logs.read(output, settings, exclusively=True)
+
+
+def _account(path: Path, records: Records, added: int) -> Iterator[str]:
+    repeats = len(records.log) - added
+    yield f"{path}: {added:,} rows" + f", and {repeats:,} that were there already" * bool(repeats)
+    yield from (f"  {remark}" for remark in records.remarks())

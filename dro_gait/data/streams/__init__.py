@@ -1,0 +1,1 @@
+"""From what a robot publishes to segments: the same code live and from bags."""

@@ -1,0 +1,52 @@
+"""The message by which a logger tells a bag which run it is, and how it was measured."""
+
+import json
+from typing import Any, NamedTuple
+
+from dro_gait.config import Settings
+from dro_gait.errors import DroGaitError
+
+ANNOUNCEMENT = "run"
+_MEASURING = (
+    *("robot", "mass", "source", "topics", "terrain_source", "terrain_timeout", "labels"),
+    *("look_ahead", "imu_up", "transition_time", "stuck_time", "energy"),
+)
+
+
+class Announcement(NamedTuple):
+    run: str
+    parameters: dict[str, Any]
+
+    @classmethod
+    def of(cls, run: str, settings: Settings) -> "Announcement":
+        shown = (*_MEASURING, "terrains")
+        return cls(run, {k: v for k, v in settings.parameters().items() if _group(k) in shown})
+
+    @classmethod
+    def parse(cls, text: str) -> "Announcement | None":
+        """None for someone else's message on a topic of the same name."""
+        try:
+            content = json.loads(text)
+            return cls(str(content["dro_gait_run"]), dict(content["settings"]))
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return None
+
+    def text(self) -> str:
+        return json.dumps({"dro_gait_run": self.run, "settings": self.parameters})
+
+    def fill_in(self, settings: Settings) -> Settings:
+        """The logger's settings, wherever the user has left the default."""
+        if (
+            classes := tuple(self.parameters.get("terrains", settings.terrains))
+        ) != settings.terrains:
+            raise DroGaitError(
+                f"it was logged with other classes: set `terrains` to {list(classes)}"
+            )
+        given, defaults = settings.parameters(), Settings().parameters()
+        logged = {key: value for key, value in self.parameters.items() if _group(key) in _MEASURING}
+        chosen = {k: v for k, v in given.items() if k not in logged or v != defaults.get(k)}
+        return Settings.parse(logged | chosen)
+
+
+def _group(key: str) -> str:
+    return key.partition(".")[0]

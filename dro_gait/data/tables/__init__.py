@@ -1,0 +1,1 @@
+"""CSV and Parquet files, as people and spreadsheets save them."""

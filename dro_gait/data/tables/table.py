@@ -1,0 +1,119 @@
+"""Reads named columns from a CSV or Parquet file, as spreadsheets and people write them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dro_gait.config import column_name
+from dro_gait.data.log import Labels
+from dro_gait.data.tables.sheets import from_spreadsheet, read_csv, read_parquet
+from dro_gait.errors import DroGaitError
+from dro_gait.terrain.fractions import Floats
+
+_NUMBER = r"^(?i:[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan))$"
+_BLANKS = ("", "na", "n/a", "#n/a", "null", "none", "-")
+_TRUTHS = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
+
+
+class Table:
+    def __init__(self, path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> None:
+        self.path = path
+        read = read_parquet if path.suffix.lower() == ".parquet" else read_csv
+        sheet = read(path, list(map(column_name, required)))
+        header, self._row_number = sheet.header, sheet.row_number
+        self.header = [name for name in header if name]
+        wanted = [name for name in map(column_name, (*required, *optional)) if name in header]
+        for name in wanted:
+            if header.count(name) > 1:
+                raise DroGaitError(f"{path} has two columns named `{name}`: rename one")
+
+        columns = {name: self._plain(name, sheet.column(header.index(name))) for name in wanted}
+        filled = np.any([np.asarray(_is_filled(cells)) for cells in columns.values()], axis=0)
+        self._rows = np.flatnonzero(filled)
+        self._columns = (
+            columns if filled.all() else {k: c.take(self._rows) for k, c in columns.items()}
+        )
+        self._decimal_marks: dict[str, str] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return column_name(name) in self._columns
+
+    def place(self, index: int) -> str:
+        """Where a spreadsheet shows the row that is `index` here."""
+        return f"{self.path}, row {self._row_number(int(self._rows[index]))}"
+
+    def labels(self, name: str) -> Labels:
+        cells = self._columns[column_name(name)].cast(pa.string())
+        coded = pc.fill_null(cells, "").dictionary_encode()
+        names = [from_spreadsheet(text) for text in coded.dictionary.to_pylist()]
+        return Labels.coded(names, np.asarray(coded.indices))
+
+    def numbers(self, name: str) -> Floats:
+        """NaN where a cell is empty."""
+        cells = self._columns[column_name(name)]
+        if not pa.types.is_string(cells.type):
+            return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+        for mark in ".,":
+            if (index := pc.index(pc.match_substring(cells, mark), True).as_py()) >= 0:
+                where = f"`{name}` is {cells[index].as_py()!r} at {self.place(index)}"
+                self._decimal_marks.setdefault(mark, where)
+        try:
+            values = np.asarray(cells.cast(pa.float64()))
+        except pa.ArrowInvalid:
+            values = self._typed_numbers(name, cells)
+        if len(self._decimal_marks) > 1:
+            raise DroGaitError(
+                f"{' but '.join(dict.fromkeys(self._decimal_marks.values()))}: "
+                "write numbers with one decimal mark and no thousands separator"
+            )
+        return values
+
+    def numbers_if_any(self, name: str) -> Floats:
+        """For a column that training does not need, such as a `stamp` that holds dates."""
+        marks = dict(self._decimal_marks)
+        try:
+            return self.numbers(name)
+        except DroGaitError:
+            return np.full(len(self._rows), np.nan)
+        finally:
+            self._decimal_marks = marks
+
+    def _typed_numbers(self, name: str, cells: Any) -> Floats:
+        """The slower way, for decimal commas, per cent signs, blanks and truth values."""
+        plain = pc.replace_substring(pc.utf8_rtrim(cells, "% \xa0\u202f"), ",", ".")
+        plain = pc.replace_substring(plain, "\u2212", "-")
+        numeric = pc.match_substring_regex(plain, _NUMBER)
+        values = np.array(pc.if_else(numeric, plain, "nan").cast(pa.float64()))
+        values[np.asarray(pc.ends_with(cells, "%"))] /= 100
+
+        others = np.flatnonzero(~np.asarray(numeric))
+        words = pc.utf8_lower(cells.take(others)).dictionary_encode()
+        codes = np.asarray(words.indices)
+        for code, word in enumerate(words.dictionary.to_pylist()):
+            rows = others[codes == code]
+            if word not in _TRUTHS and word not in _BLANKS:
+                cell = cells[rows[0]].as_py()
+                raise DroGaitError(f"{self.place(rows[0])}: `{name}` is {cell!r}, not a number")
+            values[rows] = _TRUTHS.get(word, np.nan)
+        return values
+
+    def _plain(self, name: str, cells: Any) -> Any:
+        """Numbers as they are, and all else as trimmed text."""
+        if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
+            return cells
+        try:
+            return pc.utf8_trim_whitespace(pc.fill_null(cells.cast(pa.string()), ""))
+        except pa.ArrowException:
+            raise DroGaitError(
+                f"{self.path}: `{name}` holds {cells.type}, not single values"
+            ) from None
+
+
+def _is_filled(cells: Any) -> Any:
+    if pa.types.is_string(cells.type):
+        return pc.not_equal(cells, "")
+    return pc.invert(pc.is_null(cells, nan_is_null=True))

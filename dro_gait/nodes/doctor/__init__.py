@@ -1,0 +1,1 @@
+"""Checks a live robot before a walk. It only listens."""

@@ -1,0 +1,158 @@
+"""The logger, the selector and the doctor, on a robot that publishes only its sensors."""
+
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from std_msgs.msg import String
+
+from benchmarks.walker import STORE, Phase, Sent, make, merged, record, walk
+from dro_gait import Settings
+from dro_gait.data import dataset
+from dro_gait.data.sources import read_records
+from dro_gait.data.streams.messages import values_of
+from dro_gait.nodes.interfaces import resolve
+from dro_gait.nodes.messages import LATCHED, LOSSLESS, best_effort
+
+FAST = Phase(1.5, speed=2.0)
+
+
+def player(sandbox, messages, qos=LOSSLESS, readers=1):
+    """A function that publishes `messages` at their pace, until its argument returns true."""
+    kinds = {sent.topic: sent.message.__msgtype__ for sent in messages}
+    publishers = {t: sandbox.publisher(resolve(k), t, qos, readers) for t, k in kinds.items()}
+
+    def play(meanwhile=lambda sent: None):
+        begun = time.monotonic() - messages[0].arrival
+        for sent in messages:
+            time.sleep(max(0, begun + sent.arrival - time.monotonic()))
+            publishers[sent.topic].publish(
+                bytes(STORE.serialize_cdr(sent.message, kinds[sent.topic]))
+            )
+            if meanwhile(sent):
+                return
+
+    return play
+
+
+@pytest.mark.parametrize("qos", [LOSSLESS, best_effort(500)])
+def test_the_live_logger_and_its_bag_give_the_same_rows_once(sandbox, run, tmp_path, qos):
+    phases = [Phase(2.05, speed=2.0), Phase(1.5, "pace", 2.0, 90), Phase(0.5, "pace", tilt=1.2)]
+    messages, path = list(walk(phases, rate=200)), tmp_path / "live.db"
+    announcements = sandbox.record(String, "run", LATCHED)
+    process = sandbox.start("logger", {"dataset": str(path), "mass": 20})
+    play = player(sandbox, messages, qos)
+    sandbox.wait(lambda: announcements, "announcement")
+    sandbox.pause(0.5)
+    play()
+    sandbox.wait(lambda: dataset.read(path, Settings()).log.outcomes["fell"].any(), "fall")
+    process.send_signal(signal.SIGINT)
+    assert process.wait(10) == 0
+
+    told = Sent(messages[0].arrival, "run", make("std_msgs/msg/String", data=announcements[0].data))
+    bag = record(tmp_path / "bag", merged([told], messages))
+    live, replayed = (read_records([source], Settings()).log for source in (path, bag))
+    assert live.outcomes["energy"][0] == pytest.approx(FAST.energy * 12 / 20)
+    assert (live.run.names, live.gait.codes.tolist()) == (
+        replayed.run.names,
+        replayed.gait.codes.tolist(),
+    )
+    for name in ("energy", "tilt", "fell"):
+        np.testing.assert_allclose(live.outcomes[name], replayed.outcomes[name], rtol=1e-6)
+    assert "Added 0 rows" in run("import", bag, "-o", path)[1]
+
+
+def test_a_segment_open_at_a_kill_is_shown_and_not_trained_on(sandbox, tmp_path):
+    settings = {"dataset": str(path := tmp_path / "live.db")}
+    process = sandbox.start("logger", settings)
+    player(sandbox, list(walk([Phase(1.5, tilt=0.25)])))()
+    sandbox.wait(lambda: dataset.read(path, Settings()).interruptions, "checkpoint")
+    process.kill()
+    process.wait()
+    sandbox.start("logger", settings)
+    sandbox.wait(
+        lambda: "segment of trot with a peak tilt of 0.25" in sandbox.output("logger"), "word"
+    )
+    assert dataset.count_rows(path) == 0
+
+
+def test_exploration_draws_by_distance_and_pauses_after_a_fall(sandbox):
+    phases = [Phase(2, speed=2.0), Phase(1, speed=0, tilt=1.5), Phase(0.5, speed=0), FAST]
+    messages = [sent for sent in walk(phases) if sent.topic in ("odom", "imu", "terrain")]
+    sandbox.start("selector", {"explore": {"gaits": ["pace"], "rate": 1.0}, "switch": {"dwell": 0}})
+    decisions = sandbox.record(DiagnosticArray, "decision")
+    play = player(sandbox, messages)
+    sandbox.wait(lambda: decisions, "selector")
+    play()
+    sandbox.pause(0.3)
+    seen = [values for values in map(values_of, decisions) if values["terrain"]]
+    assert len({values["segment"] for values in seen[:20]}) == 3
+    assert [{v["gait"] for v in part} for part in (seen[:20], seen[22:35], seen[39:])] == [
+        {"pace"},
+        {"crawl"},
+        {"pace"},
+    ]
+
+
+def doctor(sandbox, messages, meanwhile=lambda sent: None):
+    play = player(sandbox, messages, best_effort(10), readers=0)
+    command = [sys.executable, "-m", "dro_gait", "doctor", "--seconds", "1"]
+    with subprocess.Popen(
+        [*command, "--namespace", sandbox.namespace], stdout=subprocess.PIPE, text=True
+    ) as process:
+        play(lambda sent: meanwhile(sent) or process.poll() is not None)
+        return process.wait(), process.stdout.read()
+
+
+def test_the_doctor_passes_a_sound_robot_with_a_fast_clock_which_the_selector_survives(sandbox):
+    sandbox.start("selector", {"policy": "example", "use_sim_time": True})
+    gaits, clock = (
+        sandbox.record(String, "gait"),
+        sandbox.publisher(Clock, "/clock", best_effort(1)),
+    )
+
+    def tick(sent):
+        for _ in range(6):  # About 1 kHz.
+            clock.publish(Clock(clock=Time(seconds=sent.arrival).to_msg()))
+
+    messages = [sent for sent in walk([Phase(20)], start=0.0) if sent.topic != "gait"]
+    status, findings = doctor(sandbox, messages, tick)
+    assert (status, findings.count("ok "), "PROBLEM" in findings) == (0, 4, False), findings
+    sandbox.wait(lambda: any(gait.data != "crawl" for gait in gaits), "answer")
+
+
+def test_the_doctor_names_each_fault_and_its_fix(sandbox):
+    messages = []
+    for sent in walk([Phase(20, terrain=(1, 0, 0))], rate=10):
+        if sent.topic == "joint_states":
+            (
+                sent.message.effort,
+                sent.message.header.stamp.sec,
+                sent.message.header.stamp.nanosec,
+            ) = np.zeros(0), 0, 0
+        if sent.topic == "imu":
+            sent.message.orientation_covariance[0] = -1
+        messages.append(sent._replace(topic=sent.topic.replace("odom", "legs/odometry")))
+    sandbox.record(String, "gait")
+    sandbox.publisher(String, "cmd_vel", readers=0)
+    status, findings = doctor(sandbox, messages)
+    assert status == 1
+    for words in (
+        "wrong length",
+        "it comes at",
+        "no effort",
+        "stamps are zero",
+        "no orientation",
+        "s off",
+        f"set `topics.odom` to {sandbox.namespace}/legs/odometry",
+        "robot cannot hear robot",
+        "has the type std_msgs/msg/String",
+    ):
+        assert words in findings
+    assert findings.count("PROBLEM") == findings.count("Fix: ")
