@@ -24,10 +24,12 @@ class Transition(NamedTuple):
     def needs_speed(self) -> bool:
         return math.isfinite(self.slowest) or math.isfinite(self.fastest)
 
-    def permits(self, source: str, target: str, speed: float) -> bool:
-        """An unknown speed is NaN, and meets no condition."""
+    def permits(self, source: str, target: str, speed: float | None) -> bool:
+        """An unknown speed is NaN, and meets no condition. None meets all."""
         named = self.source in (source, ANY) and self.target in (target, ANY)
-        return named and (not self.needs_speed or self.slowest <= speed <= self.fastest)
+        return named and (
+            speed is None or not self.needs_speed or self.slowest <= speed <= self.fastest
+        )
 
 
 def transitions(value: Any) -> tuple[str, ...]:

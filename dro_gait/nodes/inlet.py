@@ -31,6 +31,7 @@ class Inlet:
         latched: bool = False,
     ) -> None:
         """`latched` also asks transient-local publishers for their last message."""
+        self.heard = 0
         self.sent: int | None = None
         """While `callback` runs, the publisher's own timestamp, if DDS gives it."""
         self._node, self._types, self._callback = node, types, callback
@@ -66,8 +67,9 @@ class Inlet:
         return self._node.create_subscription(resolve(self._type), self._topic, receiver, qos)
 
     def _receive(self, message: Any, info: Mapping[str, int]) -> None:
-        self.sent = info["source_timestamp"]
+        self.heard, self.sent = self.heard + 1, info["source_timestamp"]
         self._callback(message, info["received_timestamp"] / 1e9 or time.time())
 
     def _receive_bare(self, message: Any) -> None:
+        self.heard += 1
         self._callback(message, time.time())

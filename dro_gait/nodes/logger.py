@@ -90,6 +90,7 @@ class LoggerNode(BaseNode):
                 "interrupted": len(self._writer.interruptions),
                 "dropped": dropped.total(),
                 **{f"dropped: {reason}": count for reason, count in dropped.items()},
+                **{f"heard: {role}": inlet.heard for role, inlet in self._inlets.items()},
             },
         )
 

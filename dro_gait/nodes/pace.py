@@ -64,6 +64,8 @@ class Pace:
         if self._footing.fallen:
             self._footing.update(self._tilt, moved=True)
             selector.explorer.paused = self._footing.fallen
+            if not self._footing.fallen:
+                selector.end_segment()
         if self._segment_end[0] != selector.segment:
             self._segment_end = selector.segment, odometer.total + self._settings.segment_length
             selector.explorer.hold = math.inf

@@ -48,7 +48,7 @@ class Discipline:
     def may_try(self, gait: str, now: float) -> bool:
         if gait in (self.gait, self._safe):
             return not self.is_banned(gait, now)
-        return now >= self._settled and self._permits(self.gait, gait, now)
+        return now >= self._settled and self._permits(self.gait, gait, now, self._speed_at(now))
 
     def toward(self, goal: str, fit: Callable[[str], bool], now: float) -> tuple[str, str]:
         """The gait to serve on the way to `goal`, and what kept it from being `goal` itself.
@@ -59,21 +59,33 @@ class Discipline:
         recently_unsafe = self.gait == self._safe and now < self._safety_wanted + self._dwell
         if now < self._settled or recently_unsafe:
             return stay, "dwell"
-        # Breadth first, remembering the first step of each path.
-        first, frontier = {self.gait: stay}, [self.gait]
+        step = self._first_step(goal, fit, now, self._speed_at(now))
+        # Too slow or too fast for some later switch: get as near to it as the speed allows.
+        step = step or self._first_step(goal, fit, now, None)
+        if step and self._permits(self.gait, step, now, self._speed_at(now)):
+            return step, "transition"
+        return stay, "no allowed transition"
+
+    def _first_step(
+        self, goal: str, fit: Callable[[str], bool], now: float, speed: float | None
+    ) -> str | None:
+        """Of a shortest path."""
+        first, frontier = {self.gait: self.gait}, [self.gait]
         for source in frontier:
             for target in self._gaits if self._transitions else (goal,):
-                usable = target == self._safe or fit(target)
-                if target not in first and usable and self._permits(source, target, now):
+                usable = target not in first and (target == self._safe or fit(target))
+                if usable and self._permits(source, target, now, speed):
                     first[target] = target if source == self.gait else first[source]
                     frontier.append(target)
-        return (first[goal], "transition") if goal in first else (stay, "no allowed transition")
+        return first.get(goal)
 
-    def _permits(self, source: str, target: str, now: float) -> bool:
+    def _speed_at(self, now: float) -> float:
+        speed, heard = self._speed
+        return speed if now - heard < self._timeout else math.nan
+
+    def _permits(self, source: str, target: str, now: float, speed: float | None) -> bool:
         if self.is_banned(target, now):
             return False
         if target == self._safe or not self._transitions:
             return True
-        speed, heard = self._speed
-        speed = speed if now - heard < self._timeout else math.nan
         return any(transition.permits(source, target, speed) for transition in self._transitions)

@@ -59,8 +59,8 @@ def test_a_service_is_called_on_change_and_a_refusal_is_never_called_executed(
     ask = asker(sandbox)
     if willing:
         sandbox.wait(lambda: ask(SAND)["executed"] == "true", "switch")
-        assert [ask(terrain)["gait"] for terrain in (SAND, SAND, MUD)] == ["trot", "trot", "crawl"]
-        sandbox.wait(lambda: len(calls) > 2, "call")
+        assert {ask(SAND)["gait"] for _ in range(5)} == {"trot"}
+        sandbox.wait(lambda: ask(MUD) and len(calls) > 2, "call")
         assert calls == [False, True, False]
     else:
         sandbox.wait(lambda: ask(SAND)["reason"] == "robot refused trot", "refusal")

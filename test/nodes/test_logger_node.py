@@ -1,4 +1,5 @@
 import itertools
+import resource
 import shutil
 import signal
 import sqlite3
@@ -65,6 +66,20 @@ def test_rows_wait_while_the_file_is_locked_and_bad_ones_are_counted(sandbox, pa
     process.send_signal(signal.SIGINT)
     assert process.wait(10) == 0
     assert dataset.read(path, Settings()).log.outcomes["energy"].tolist() == [1, 3]
+
+
+def test_a_full_disk_loses_no_row(sandbox, path):
+    process = sandbox.start("logger", {"dataset": str(path)})
+    walk = walker(sandbox)
+    _, most = resource.prlimit(process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (path.stat().st_size, most))
+    for _ in range(300):
+        walk()
+    sandbox.wait(lambda: "cannot use" in sandbox.diagnostics["logger"]["summary"], "error")
+    assert dataset.count_rows(path) == int(sandbox.diagnostics["logger"]["rows"]) < 300
+    resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (most, most))
+    sandbox.wait_for_status("logger", "rows", "300")
+    assert dataset.read(path, Settings()).log.outcomes["energy"].tolist() == list(range(1, 301))
 
 
 def test_a_first_log_by_exploration_with_best_effort_costs(sandbox, path):

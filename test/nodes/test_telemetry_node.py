@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
@@ -12,33 +11,15 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
 
-from benchmarks.walker import STORE, Phase, Sent, make, merged, record, walk
+from benchmarks.player import player
+from benchmarks.walker import Phase, Sent, make, merged, record, walk
 from dro_gait import Settings
 from dro_gait.data import dataset
 from dro_gait.data.sources import read_records
 from dro_gait.data.streams.messages import values_of
-from dro_gait.nodes.interfaces import resolve
 from dro_gait.nodes.messages import LATCHED, LOSSLESS, best_effort
 
 FAST = Phase(1.5, speed=2.0)
-
-
-def player(sandbox, messages, qos=LOSSLESS, readers=1):
-    """A function that publishes `messages` at their pace, until its argument returns true."""
-    kinds = {sent.topic: sent.message.__msgtype__ for sent in messages}
-    publishers = {t: sandbox.publisher(resolve(k), t, qos, readers) for t, k in kinds.items()}
-
-    def play(meanwhile=lambda sent: None):
-        begun = time.monotonic() - messages[0].arrival
-        for sent in messages:
-            time.sleep(max(0, begun + sent.arrival - time.monotonic()))
-            publishers[sent.topic].publish(
-                bytes(STORE.serialize_cdr(sent.message, kinds[sent.topic]))
-            )
-            if meanwhile(sent):
-                return
-
-    return play
 
 
 @pytest.mark.parametrize("qos", [LOSSLESS, best_effort(500)])

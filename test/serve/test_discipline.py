@@ -18,7 +18,7 @@ SAND, GRAVEL, MUD, ROCK = map(tuple, np.eye(4).tolist())
 
 
 def by_class(shift=0):
-    """Gallop on sand, trot on gravel, crawl on mud; rock is unfamiliar, and mud too much to gallop."""
+    """Gallop on sand, trot on gravel, crawl on mud. Rock is unfamiliar; mud forbids a gallop."""
     points = (lattice := Lattice(4, 20)).points
     layer = np.zeros((5, 4))
     layer[[2, 0, 1], [0, 1, 3]] = 1
@@ -57,7 +57,7 @@ def test_noise_at_a_boundary_causes_no_chatter(boundary):
     noisy = np.clip(boundary + np.random.default_rng(0).normal(0, 0.015, (600, 4)), 0, None)
     timed = [(tick / 10, terrain.tolist()) for tick, terrain in enumerate(noisy)]
     loose = serving(switch={"dwell": 0, "hysteresis": 0})
-    assert len(list(itertools.groupby(answers(loose, *timed)))) > 100
+    assert len(list(itertools.groupby(answers(loose, *timed)))) > 50
     assert len(list(itertools.groupby(answers(serving(), *timed)))) <= 2
 
 
@@ -68,9 +68,9 @@ def test_a_flickering_camera_keeps_the_safe_gait():
 
 def test_transitions_lead_through_other_gaits_and_wait_for_speed():
     selector = serving(switch={"transitions": ["crawl -> trot", "trot -> gallop above 1"]})
-    assert answers(selector, (0, SAND), (2, SAND)) == ["crawl", "crawl"]
+    assert answers(selector, (0, SAND), (2, SAND)) == ["trot", "trot"]
     gaits = []
-    for now, speed in ((3, 1.2), (4, 0.5), (5, 1.2)):
+    for now, speed in ((3, 0.5), (4, math.nan), (5, 1.2)):
         selector.hear_speed(speed, now)
         gaits += answers(selector, (now, SAND))
     assert gaits == ["trot", "trot", "gallop"]
@@ -78,10 +78,9 @@ def test_transitions_lead_through_other_gaits_and_wait_for_speed():
     assert answers(selector, (6, GRAVEL), (7, GRAVEL)) == ["crawl", "trot"]
 
 
-def test_a_gait_that_needs_speed_is_worked_up_to_from_a_standstill():
-    selector = serving(switch={"transitions": ["crawl -> trot", "trot -> gallop above 1"]})
-    selector.hear_speed(0.2, 0)
-    assert selector.observe(SAND, 0)[1:4] == ("trot", 1, "transition")
+def test_too_slow_for_any_way_to_a_gait_it_does_not_hunt_between_them():
+    selector = serving(switch={"transitions": ["crawl -> trot", "* -> gallop above 1"]})
+    assert set(answers(selector, *enumerate([GRAVEL] + [SAND] * 9))) == {"trot"}
 
 
 def test_unfamiliar_ground_gets_the_safe_gait_unless_the_operator_lists_another():

@@ -23,14 +23,22 @@ _RULE = "=" * 80
 # Bags from Humble and earlier hold no definitions, and this one is in no standard store.
 _CLASSIFICATION = f"""std_msgs/Header header\nObjectHypothesis[] results
 {_RULE}\nMSG: vision_msgs/ObjectHypothesis\nstring class_id\nfloat64 score"""
+# The same bytes, with the unused numbers at the end as one array, which decodes much faster.
+_SLIM = {
+    "slim/msg/Imu": "std_msgs/Header header\ngeometry_msgs/Quaternion orientation\n"
+    "float64[33] orientation_covariance",
+    "slim/msg/Odometry": "std_msgs/Header header\nstring child_frame_id\nslim/Placed pose",
+    "slim/msg/Placed": "geometry_msgs/Pose pose\nfloat64[78] rest",
+}
+_SLIM_NAMES = {"sensor_msgs/msg/Imu": "slim/msg/Imu", "nav_msgs/msg/Odometry": "slim/msg/Odometry"}
 
 
 def decoder(topic: Topic, is_ros1: bool) -> tuple[Callable[[bytes, str], Any], str]:
     """A function of the bytes and the type's name, and that name."""
-    store = _standard(is_ros1)
-    if topic.type not in store.types:
-        store = _extended(topic.type, topic.definition, is_ros1)
-    return store.deserialize_ros1 if is_ros1 else store.deserialize_cdr, topic.type
+    store, name = _standard(is_ros1), _SLIM_NAMES.get(topic.type, topic.type)
+    if name not in store.types:
+        store = _extended(name, topic.definition, is_ros1)
+    return store.deserialize_ros1 if is_ros1 else store.deserialize_cdr, name
 
 
 def is_packed(data: bytes) -> bool:
@@ -44,7 +52,10 @@ def unpack(data: bytes) -> bytes:
 
 @cache
 def _standard(is_ros1: bool) -> Typestore:
-    return get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
+    store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
+    for name, definition in _SLIM.items():
+        store.register(get_types_from_msg(definition, name))
+    return store
 
 
 @cache
@@ -53,7 +64,7 @@ def _extended(name: str, definition: str, is_ros1: bool) -> Typestore:
         definition = _CLASSIFICATION
     if not definition:
         raise DroGaitError(f"the bag does not define {name}: `ros2 bag convert` it to mcap")
-    store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
+    store = _standard.__wrapped__(is_ros1)  # Its own, since bags may disagree on a type.
     try:
         if definition.startswith(f"{_RULE}\nIDL: "):
             parts = re.split(f"{_RULE}\nIDL: .*\n", definition)[1:]

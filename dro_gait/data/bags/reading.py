@@ -20,7 +20,7 @@ from dro_gait.data.streams.announcement import ANNOUNCEMENT, Announcement
 from dro_gait.data.streams.recorder import Recorder
 from dro_gait.errors import DroGaitError
 
-_BATCH = 2000
+_BATCH = 500
 _NAMING_MESSAGES = 200
 
 

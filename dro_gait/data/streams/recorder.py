@@ -211,7 +211,8 @@ class Recorder:
         self._note(name, message.data if math.isfinite(message.data) else None, arrival)
 
     def _note(self, name: str, value: Any, arrival: float) -> None:
-        self._joiner.history.timelines[name].add(arrival + self._selector_clock.offset, value)
+        if not (self.settled and self.source == "telemetry"):
+            self._joiner.history.timelines[name].add(arrival + self._selector_clock.offset, value)
         self._history.timelines[name].add(arrival + self._odometry_clock.offset, value)
 
 

@@ -1,6 +1,7 @@
 """Telemetry at any rates and in any order of arrival, as steps of one length."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -41,7 +42,7 @@ class _Signal:
 
     def __init__(self, clock: Clock, max_gap: float = MAX_GAP) -> None:
         self.place = Follower(clock).place
-        self.cells: dict[int, list[Any]] = {}
+        self.cells: dict[int, list[Any]] = defaultdict(list)
         self.latest = -math.inf
         self._floor = self._held_at = -(2**62)
         self._held: list[Any] = []
@@ -51,7 +52,12 @@ class _Signal:
     def add(self, time: float, sample: Any) -> None:
         self.latest, cell = time, int(time * STEPS_PER_SECOND)
         # A late sample joins the next step, since it may be the one that shows a fall.
-        self.cells.setdefault(cell if cell > self._floor else self._floor, []).append(sample)
+        self.cells[cell if cell > self._floor else self._floor].append(sample)
+
+    def replace(self, time: float, sample: Any) -> None:
+        """For a stream of which only each step's last sample matters."""
+        self.latest = time
+        self.cells[max(int(time * STEPS_PER_SECOND), self._floor)] = [sample]
 
     def take(self, cell: int) -> list[Any]:
         """The step's samples, or the last ones if the gap is short."""
@@ -62,7 +68,8 @@ class _Signal:
     def close_before(self, cell: int | None) -> None:
         if cell is not None:
             self._floor = cell
-            self.cells = {key: samples for key, samples in self.cells.items() if key >= cell}
+            for key in [key for key in self.cells if key < cell]:
+                del self.cells[key]
 
     def is_live(self, now: float) -> bool:
         if self.latest != self._seen:
@@ -88,7 +95,7 @@ class Signals:
         self._next: int | None = None
 
     def add_odometry(self, message: Any, time: float) -> None:
-        self._odom.add(time, (time, message))
+        self._odom.replace(time, (time, message))
 
     def add_imu(self, message: Any, arrival: float) -> None:
         imu = self._imu

@@ -40,7 +40,8 @@ def read(path: Path, settings: Settings, *, exclusively: bool = False) -> Record
     gait = table.labels("gait")
     # Named by its first row, so that a copy of the file, or one that has grown, is the same run.
     first = np.nan_to_num(np.column_stack([terrain[:1], *(v[:1] for v in numbers.values())]))
-    one_run = f"table-{hashlib.sha256(np.sort(first.clip(-1e15, 1e15).round(9)).tobytes()).hexdigest()[:12]}"
+    content = np.sort(first.clip(-1e15, 1e15).round(9)).tobytes()
+    one_run = f"table-{hashlib.sha256(content).hexdigest()[:12]}"
     run = table.labels("run") if "run" in table else Labels((one_run,), 0 * gait.codes)
     log = checked_log(terrain, gait, run, numbers, settings, table.place)
     numbers |= {name: table.numbers_if_any(name) for name in TIMING if name in table}

@@ -139,7 +139,7 @@ def _power(role: str, topic: Topic, settings: Settings) -> Iterator[Problem]:
 
 def _clocks(graph: Graph, needed: list[str]) -> Iterator[Finding]:
     clock = graph.topics["/clock"]
-    ticks = {seconds(message.clock) for message in clock.messages}
+    ticks = {seconds(message.clock) for message in (clock.first, *clock.messages) if message}
     if clock.publishers and len(ticks) < 2:
         yield Finding("/clock", "it stands still", "unpause the simulator or the bag")
     for node, follows in graph.sim_time.items():

@@ -30,6 +30,7 @@ class Topic:
     arrivals: list[float] = field(default_factory=list)
     messages: deque[Any] = field(default_factory=lambda: deque(maxlen=_KEPT))
     """The last few."""
+    first: Any = None
 
 
 @dataclass
@@ -88,6 +89,7 @@ def _subscribe(node: Node, topic: Topic) -> None:
     def receive(topic: Topic, message: Any) -> None:
         topic.arrivals.append(time.time())
         topic.messages.append(message)
+        topic.first = topic.first or message
 
     topic.publishers = node.get_publishers_info_by_topic(topic.name)
     topic.subscribers = node.get_subscriptions_info_by_topic(topic.name)
