@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS ?= training robustness coverage importing live kills soak
 
 .PHONY: setup demo test lint bench example
 
@@ -23,9 +24,7 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
-	$(BIN)/python -m benchmarks.training
-	$(BIN)/python -m benchmarks.robustness
-	$(BIN)/python -m benchmarks.coverage
+	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
 
 example: setup
 	$(BIN)/dro-gait train dro_gait/example/gazebo_walks.csv -o dro_gait/example/policy.npz

@@ -21,8 +21,8 @@ from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Float32MultiArray, String
 rclpy.init(args=[])
 node = rclpy.create_node("bare", namespace=sys.argv[1])
-kinds = dict(odom=Odometry, imu=Imu, joint_states=JointState, terrain=Float32MultiArray, gait=String)
-for topic, kind in kinds.items():
+sensors = dict(odom=Odometry, imu=Imu, joint_states=JointState)
+for topic, kind in dict(sensors, terrain=Float32MultiArray, gait=String).items():
     node.create_subscription(kind, topic, lambda message: None, 5000)
 rclpy.spin(node)
 """

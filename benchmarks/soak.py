@@ -1,4 +1,4 @@
-"""A million observations through the real selector, while its policy file is replaced and damaged."""
+"""A million observations through the real selector, as its policy is replaced and damaged."""
 
 import tempfile
 from dataclasses import replace

@@ -4,15 +4,23 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from dro_gait.nodes.interfaces import resolve
 
 # Humble's callbacks are given no message info.
 _HAS_INFO = hasattr(Subscription, "CallbackType")
 _DEPTH = 5000
+
+
+class _Unwatched(ReentrantCallbackGroup):  # type: ignore[misc]
+    """Keeps its subscriptions out of the executor's wait set."""
+
+    def can_execute(self, entity: object) -> bool:
+        return False
 
 
 class Inlet:
@@ -29,8 +37,14 @@ class Inlet:
         callback: Callable[[Any, float], None],
         *,
         latched: bool = False,
+        batched: bool = False,
     ) -> None:
-        """`latched` also asks transient-local publishers for their last message."""
+        """`latched` also asks transient-local publishers for their last message.
+
+        `batched` leaves messages queued until `drain`. Waking for each one costs more than all
+        that is then done with it.
+        """
+        self._group = _Unwatched() if batched else None
         self.heard = 0
         self.sent: int | None = None
         """While `callback` runs, the publisher's own timestamp, if DDS gives it."""
@@ -57,6 +71,14 @@ class Inlet:
                 break
         return bool(publishers)
 
+    def drain(self) -> None:
+        subscription = self._subscription
+        with subscription.handle:
+            for _ in range(_DEPTH if self._group else 0):
+                if not (taken := subscription.handle.take_message(subscription.msg_type, False)):
+                    break
+                self._receive(*taken)
+
     def close(self) -> None:
         for subscription in filter(None, (self._subscription, self._history)):
             self._node.destroy_subscription(subscription)
@@ -64,7 +86,12 @@ class Inlet:
     def _subscribe(self, reliability: Any, durability: Any = DurabilityPolicy.VOLATILE) -> Any:
         qos = QoSProfile(depth=_DEPTH, reliability=reliability, durability=durability)
         receiver = self._receive if _HAS_INFO else self._receive_bare
-        return self._node.create_subscription(resolve(self._type), self._topic, receiver, qos)
+        # The default events warn of mismatches that `match` mends, and slow down every wait.
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        kind = resolve(self._type)
+        return self._node.create_subscription(
+            kind, self._topic, receiver, qos, callback_group=self._group, event_callbacks=events
+        )
 
     def _receive(self, message: Any, info: Mapping[str, int]) -> None:
         self.heard, self.sent = self.heard + 1, info["source_timestamp"]

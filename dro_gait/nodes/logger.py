@@ -22,6 +22,7 @@ _RETRY = 2.0
 _CHECKPOINT = 1.0
 """How often the open segment is written, so that a crash leaves a trace of it (s)."""
 _MATCH = 0.5
+_FAST = ("imu", "joint_states", "power")
 
 
 class LoggerNode(BaseNode):
@@ -53,8 +54,10 @@ class LoggerNode(BaseNode):
         self.get_logger().info(f"Logging run {self._run} to {self._writer.path}")
 
     def deactivate(self) -> None:
-        for role in list(self._inlets):
-            self._inlets.pop(role).close()
+        for inlet in self._inlets.values():
+            inlet.drain()
+            inlet.close()
+        self._inlets.clear()
         self._unwritten += self._recorder.finish()
         self._store(math.inf)
         dropped = "".join(f"; dropped {n} ({why})" for why, n in self._recorder.dropped.items())
@@ -70,6 +73,8 @@ class LoggerNode(BaseNode):
             recorder.expect([role for role, inlet in self._inlets.items() if inlet.match()])
             for role in self._inlets.keys() & recorder.unneeded():
                 self._inlets.pop(role).close()
+        for inlet in self._inlets.values():
+            inlet.drain()
         self._unwritten += recorder.take(now)
         self._store(now)
         for reason in recorder.dropped.keys() - self._explained:
@@ -103,9 +108,9 @@ class LoggerNode(BaseNode):
         return self._recorder.source == "telemetry"
 
     def _listen(self, role: str, entry: Input) -> None:
-        latched = role in ("gait", "gait_actual")
+        ways = {"latched": role in ("gait", "gait_actual"), "batched": role in _FAST}
         topic = self.settings.topic(role)
-        self._inlets[role] = Inlet(self, entry.types, topic, entry.handle, latched=latched)
+        self._inlets[role] = Inlet(self, entry.types, topic, entry.handle, **ways)
 
     def _store(self, now: float) -> None:
         """Rows are counted once they are on disk. Those that cannot be written wait their turn."""
