@@ -54,6 +54,7 @@ class BaseNode(LifecycleNode):  # type: ignore[misc]
             finally:
                 node._set_active(False)
                 executor.shutdown()
+                node.close()
                 node.destroy_node()
         finally:
             rclpy.try_shutdown()
@@ -63,6 +64,9 @@ class BaseNode(LifecycleNode):  # type: ignore[misc]
 
     def deactivate(self) -> None:
         """Called on leaving the active state, at exit too."""
+
+    def close(self) -> None:
+        """Called once at exit. `destroy_node` is not: Kilted also calls it on a half-built node."""
 
     def tick(self, now: float) -> None:
         """Called every TICK seconds while active, with steady time."""

@@ -99,9 +99,8 @@ class LoggerNode(BaseNode):
             },
         )
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         self._writer.close()
-        super().destroy_node()
 
     @property
     def _measuring(self) -> bool:
