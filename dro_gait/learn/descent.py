@@ -79,7 +79,7 @@ class _Adam:
         with torch.no_grad():
             adam(
                 *(self._parameters, gradients, self._means, self._squares, [], self._steps),
-                foreach=not objective.is_cpu,
+                foreach=objective.is_cuda,
                 amsgrad=False,
                 beta1=0.9,
                 beta2=0.95,

@@ -14,7 +14,8 @@ FEWEST = 30
 
 def moments(inputs: Floats) -> Floats:
     """The mean, on top of the covariance."""
-    return np.vstack([inputs.mean(0), np.cov(inputs, rowvar=False, bias=True)])
+    mean = inputs.mean(0)
+    return np.vstack([mean, inputs.T @ inputs / len(inputs) - np.outer(mean, mean)])
 
 
 def gelbrich(first: Floats, second: Floats) -> float:

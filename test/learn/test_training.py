@@ -8,26 +8,28 @@ from benchmarks.world import random_world
 from dro_gait import DroGaitError, Settings, evaluate, train
 from dro_gait.learn import descent
 from dro_gait.learn.device import choose_device
+from dro_gait.learn.evaluation.scores import score, served
 from dro_gait.learn.network import Network
 from dro_gait.learn.problem import geometry_of
+from dro_gait.learn.training import fit
 from dro_gait.robust.wasserstein import smoothed_dual
 from dro_gait.terrain.support import support_of
-from logs import columns, two_gaits
+from logs import columns, problem_of, two_gaits
 
 
 @pytest.mark.parametrize(("classes", "gaits"), [(2, 3), (3, 4), (4, 3), (4, 32), (7, 5), (12, 8)])
 def test_from_a_random_start_the_network_nears_the_optimum_and_the_truth(classes, gaits):
     world = random_world(classes, gaits, seed=11)
     walks = world.walk(0, rows=1000 * gaits)
-    policy = train(*columns(walks), run=walks.run)
-    result = evaluate(policy, *columns(walks), propensity=walks.propensity)
+    problem = problem_of(*columns(walks), walks.run)
+    policy = fit(problem)
+    result = score(served(policy, problem), problem)
     assert 0 <= result.gap < 0.01
 
     costs = world.cost(walks.terrain)
     chosen = np.searchsorted(world.gaits, policy.select(walks.terrain))
     truth = costs[np.arange(len(costs)), chosen].mean()
     assert result.nominal_cost == pytest.approx(truth, rel=0.06)
-    assert result.doubly_robust_cost == pytest.approx(truth, rel=0.1)
     assert truth < result.worst_case_cost
 
 

@@ -16,7 +16,8 @@ from dro_gait.errors import DroGaitError
 from dro_gait.nodes.interfaces import resolve
 from dro_gait.nodes.messages import best_effort
 
-_DISCOVERY = 1.5
+_SETTLED = 1.0
+_LONGEST_DISCOVERY = 8.0
 _KEPT = 5
 
 
@@ -57,7 +58,7 @@ def listen(settings: Settings, namespace: str, seconds: float) -> Graph:
     try:
         node = rclpy.create_node("dro_gait_doctor", namespace=f"/{namespace.strip('/')}")
         topics = {r: Topic(node.resolve_topic_name(settings.topic(r)), t) for r, t in types.items()}
-        _spin(node, _DISCOVERY)
+        _discover(node)
         for topic in topics.values():
             _subscribe(node, topic)
         # For the subscriptions to connect, or the first moments would look like silence.
@@ -83,6 +84,18 @@ def listen(settings: Settings, namespace: str, seconds: float) -> Graph:
         )
     finally:
         rclpy.try_shutdown()
+
+
+def _discover(node: Node) -> None:
+    """Until other nodes have appeared and no more come. A busy machine takes seconds to answer."""
+    began = changed = time.monotonic()
+    seen = alone = [node.get_name()]
+    while time.monotonic() - began < _LONGEST_DISCOVERY:
+        _spin(node, 0.1)
+        if (names := sorted(node.get_node_names())) != seen:
+            seen, changed = names, time.monotonic()
+        elif len(seen) > len(alone) and time.monotonic() - changed > _SETTLED:
+            return
 
 
 def _subscribe(node: Node, topic: Topic) -> None:
