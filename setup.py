@@ -32,7 +32,7 @@ setup(
     extras_require={"dask": ["distributed>=2024.1"], "test": ["pytest"]},
     entry_points={
         "console_scripts": [
-            "dro-gait = dro_gait.cli.main:main",
+            "dro-gait = dro_gait.cli.main:run",
             "logger_node = dro_gait.nodes.main:logger",
             "selector_node = dro_gait.nodes.main:selector",
             "trainer_node = dro_gait.nodes.main:trainer",

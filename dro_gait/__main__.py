@@ -1,5 +1,5 @@
 import sys
 
-from dro_gait.cli.main import main
+from dro_gait.cli.main import run
 
-sys.exit(main())
+sys.exit(run())

@@ -1,6 +1,7 @@
 """`dro-gait`: its arguments, and how it ends."""
 
 import argparse
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -21,11 +22,13 @@ def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="dro-gait", description="Robust gait selection for legged robots.")
     subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
     demo, doctor, inspect, import_, train, evaluate, select = parsers = [
-        subparsers.add_parser(run.__name__.rstrip("_"), help=run.__doc__, description=run.__doc__)
-        for run in commands.ALL
+        subparsers.add_parser(
+            each.__name__.rstrip("_"), help=each.__doc__, description=each.__doc__
+        )
+        for each in commands.ALL
     ]
-    for command, run in zip(parsers, commands.ALL, strict=True):
-        command.set_defaults(run=run)
+    for command, action in zip(parsers, commands.ALL, strict=True):
+        command.set_defaults(run=action)
 
     for command in (evaluate, select):
         command.add_argument("policy", type=policy_path, help="policy file, or `example`")
@@ -83,6 +86,14 @@ def _add_setting(command: argparse.ArgumentParser, key: str, **options: Any) -> 
     meaning = Settings.meaning(key) + (f"; default: {CHOICES[key][0]}" if key in CHOICES else "")
     flag = "--" + key.replace("_", "-")
     command.add_argument(flag, choices=CHOICES.get(key), help=meaning, **options)
+
+
+def run() -> int:
+    """As a process, sparing the second that the collector spends on libraries at both ends."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

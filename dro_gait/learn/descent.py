@@ -14,7 +14,7 @@ from dro_gait.robust.geometry import NARROW
 Dual = Callable[[Tensor, Tensor, Tensor], Tensor]
 """From the loss at each point, λ and η to the value of a ball's dual."""
 
-STEPS = 300
+STEPS = 200
 _LEARNING_RATE = 0.04
 _WARM_UP = 0.1
 _LOG_BARRIER = 0.15
