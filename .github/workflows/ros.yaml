@@ -34,5 +34,6 @@ jobs:
       - name: Build and test
         run: |
           source /opt/ros/${{ matrix.distro }}/setup.bash
-          colcon build
-          colcon test --event-handlers console_direct+ --return-code-on-test-failure
+          colcon build --base-paths src --symlink-install --build-base b2 --install-base i2
+          colcon build --base-paths src
+          colcon test --base-paths src --event-handlers console_direct+ --return-code-on-test-failure

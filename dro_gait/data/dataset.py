@@ -30,6 +30,8 @@ _SCHEMA = (
         run INTEGER PRIMARY KEY REFERENCES runs, stamp REAL, duration REAL, gait TEXT,
         tilt REAL)""",
 )
+_ADD_RUN = """INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (uuid)
+    DO UPDATE SET energy_source = coalesce(energy_source, excluded.energy_source)"""
 
 
 class StorageError(DroGaitError):
@@ -55,7 +57,7 @@ class Writer:
                 self._db.executemany("INSERT INTO terrains VALUES (?, ?)", classes)
                 self._add_columns([*settings.terrains, *settings.outcome_names])
             _check(self._db, path, settings)
-            self.interruptions = _interruptions(self._db)
+            self.runs, self.interruptions = _runs(self._db), _interruptions(self._db)
             """Those that the file held when it was opened."""
         with _explained(path):
             # Never a write-ahead log, which keeps rows out of the file that people copy.
@@ -96,7 +98,7 @@ class Writer:
         ids = {}
         for name, run in runs.items():
             query = "SELECT id FROM runs WHERE uuid = ?"
-            self._db.execute("INSERT OR IGNORE INTO runs VALUES (NULL,?,?,?,?,?,?,?)", (name, *run))
+            self._db.execute(_ADD_RUN, (name, *run))
             (ids[name],) = self._db.execute(query, (name,)).fetchone()
         kinds = self._db.execute("SELECT DISTINCT energy_source, segment_length FROM runs")
         stored = {str(kind): Run("", None, None, None, *kind) for kind in kinds}

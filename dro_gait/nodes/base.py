@@ -15,6 +15,7 @@ from rclpy.signals import SignalHandlerOptions
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.messages import status_message
+from dro_gait.nodes.polling import Unwatched, queued
 
 TICK = 0.1
 _ROS_OWN = ("qos_overrides.", "start_type_description_service")
@@ -31,6 +32,10 @@ class BaseNode(LifecycleNode):  # type: ignore[misc]
         self.active = False
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._next_report = 0.0
+        # A simulator's /clock at 1 kHz would keep a third of a core busy, so it is read on demand.
+        self._sim_clock = [each for each in self.subscriptions if each.topic_name == "/clock"]
+        for subscription in self._sim_clock:
+            subscription.callback_group = Unwatched()
         # A steady clock, since timeouts must fire when simulated time stands still.
         self.create_timer(TICK, self._on_tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
@@ -75,10 +80,17 @@ class BaseNode(LifecycleNode):  # type: ignore[misc]
         """The level, the summary and the values for `/diagnostics`."""
         raise NotImplementedError
 
+    def stamp(self) -> int:
+        """The ROS time, in nanoseconds."""
+        for subscription in self._sim_clock:
+            for message, _ in queued(subscription):
+                subscription.callback(message)
+        return int(self.get_clock().now().nanoseconds)
+
     def report(self) -> None:
         level, summary, values = self.status()
         name = f"{self.get_namespace().rstrip('/')}/{self.get_name()}"
-        stamp = self.get_clock().now().nanoseconds
+        stamp = self.stamp()
         self._diagnostics.publish(status_message(name, stamp, values, summary, level))
         self._next_report = time.monotonic() + 1.0
 

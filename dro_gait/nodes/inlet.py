@@ -4,23 +4,16 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from dro_gait.nodes.interfaces import resolve
+from dro_gait.nodes.polling import Unwatched, queued
 
 # Humble's callbacks are given no message info.
 _HAS_INFO = hasattr(Subscription, "CallbackType")
 _DEPTH = 5000
-
-
-class _Unwatched(ReentrantCallbackGroup):  # type: ignore[misc]
-    """Keeps its subscriptions out of the executor's wait set."""
-
-    def can_execute(self, entity: object) -> bool:
-        return False
 
 
 class Inlet:
@@ -41,10 +34,9 @@ class Inlet:
     ) -> None:
         """`latched` also asks transient-local publishers for their last message.
 
-        `batched` leaves messages queued until `drain`. Waking for each one costs more than all
-        that is then done with it.
+        `batched` leaves messages queued until `drain`.
         """
-        self._group = _Unwatched() if batched else None
+        self._group = Unwatched() if batched else None
         self.heard = 0
         self.sent: int | None = None
         """While `callback` runs, the publisher's own timestamp, if DDS gives it."""
@@ -72,12 +64,8 @@ class Inlet:
         return bool(publishers)
 
     def drain(self) -> None:
-        subscription = self._subscription
-        with subscription.handle:
-            for _ in range(_DEPTH if self._group else 0):
-                if not (taken := subscription.handle.take_message(subscription.msg_type, False)):
-                    break
-                self._receive(*taken)
+        for message, info in queued(self._subscription) if self._group else ():
+            self._receive(message, info)
 
     def close(self) -> None:
         for subscription in filter(None, (self._subscription, self._history)):

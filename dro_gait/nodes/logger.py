@@ -10,7 +10,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import String
 
 from dro_gait.data.dataset import StorageError, Writer
-from dro_gait.data.records import Interruption, Records, Run, Segment
+from dro_gait.data.records import Interruption, Records, Run, Segment, check_comparable
 from dro_gait.data.streams.announcement import ANNOUNCEMENT, Announcement
 from dro_gait.data.streams.recorder import Input, Recorder
 from dro_gait.files import dataset_path
@@ -34,6 +34,7 @@ class LoggerNode(BaseNode):
         self.settings = replace(self.settings, robot=self.settings.robot or namespace.strip("/"))
         self._recorder = Recorder(self.settings)
         self._writer = Writer(dataset_path(self.settings.dataset, namespace), self.settings)
+        self._check_dataset()
         self._run, self._started = str(uuid.uuid4()), time.time()
         self._inlets: dict[str, Inlet] = {}
         self._unwritten: list[Segment] = []
@@ -106,6 +107,13 @@ class LoggerNode(BaseNode):
     def _measuring(self) -> bool:
         return self._recorder.source == "telemetry"
 
+    def _check_dataset(self) -> None:
+        """A mismatch is better found before the walk than at its first row."""
+        runs, recorder = self._writer.runs, self._recorder
+        if recorder.settled or not {"outcome", "cost"} & {r.energy_source for r in runs.values()}:
+            ours = Run("logger", energy_source=recorder.energy_source)
+            check_comparable({**runs, "": ours}, self.settings, self._writer.path)
+
     def _listen(self, role: str, entry: Input) -> None:
         ways = {"latched": role in ("gait", "gait_actual"), "batched": role in _FAST}
         topic = self.settings.topic(role)
@@ -119,7 +127,8 @@ class LoggerNode(BaseNode):
         cut = Interruption.of(segment) if segment else None
         if not self._unwritten and cut == self._stored_open:
             return
-        settings, source = self.settings, self._recorder.energy_source
+        # Until its first row, a run's source may still change.
+        settings, source = self.settings, self._recorder.energy_source if self._unwritten else None
         run = Run(
             "logger", self._started, settings.robot, settings.mass, source, settings.segment_length
         )

@@ -158,7 +158,7 @@ class SelectorNode(BaseNode):
 
     def _publish(self, decision: Decision) -> None:
         # Stamped first, so that no answer from the robot can seem to precede its cause.
-        stamp, link = self.get_clock().now().nanoseconds, self._link
+        stamp, link = self.stamp(), self._link
         if self._gait:
             self._gait.publish(String(data=decision.gait))
         if link:
@@ -186,7 +186,7 @@ class SelectorNode(BaseNode):
                 self.get_logger().error(refusal)
                 self._publish(self._selector.refused(commander.wanted, now))
         if commander.running != self._executed:
-            self._executed, stamp = commander.running, self.get_clock().now().nanoseconds
+            self._executed, stamp = commander.running, self.stamp()
             self._decision.publish(decision_message(self._last, stamp, self._executed))
 
     def _say_policy(self) -> None:

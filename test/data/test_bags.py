@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -13,6 +14,7 @@ from dro_gait import Settings
 from dro_gait.data import dataset
 from dro_gait.data.sources import read_records
 from dro_gait.data.streams.announcement import Announcement
+from dro_gait.data.streams.recorder import pattern_of_topics
 
 PHASES = [Phase(16.1), Phase(16.1, "crawl", speed=0.3, power=90, terrain=(0, 0, 1, 0))]
 ENERGIES = [PHASES[0].energy] * 5 + [PHASES[1].energy] * 3
@@ -214,3 +216,10 @@ def test_a_fleet_imports_alike_in_one_process_in_two_and_on_dask(tmp_path, run):
         for name, way in ways.items():
             assert "Added 9 rows" in run("import", "fleet", "-o", f"{name}.csv", *way)[1]
     assert len({(tmp_path / f"{name}.csv").read_text() for name in ways}) == 1
+
+
+def test_a_recording_takes_the_robots_own_topics_and_no_others():
+    pattern = pattern_of_topics(Settings(topics={"imu": "/imu/data"}, context=("speed",)), "go2")
+    wanted = ["/go2/run", "/go2/decision", "/go2/odom", "/imu/data", "/go2/context/speed"]
+    others = ["/spot/odom", "/go2/odom/filtered", "/go2/imu", "/go2/camera"]
+    assert [name for name in wanted + others if re.search(pattern, name)] == wanted

@@ -93,6 +93,7 @@ def doctor(sandbox, messages, meanwhile=lambda sent: None):
 
 def test_the_doctor_passes_a_sound_robot_with_a_fast_clock_which_the_selector_survives(sandbox):
     sandbox.start("selector", {"policy": "example", "use_sim_time": True})
+    decisions = sandbox.record(DiagnosticArray, "decision")
     gaits, clock = (
         sandbox.record(String, "gait"),
         sandbox.publisher(Clock, "/clock", best_effort(1)),
@@ -106,6 +107,7 @@ def test_the_doctor_passes_a_sound_robot_with_a_fast_clock_which_the_selector_su
     status, findings = doctor(sandbox, messages, tick)
     assert (status, findings.count("ok "), "PROBLEM" in findings) == (0, 4, False), findings
     sandbox.wait(lambda: any(gait.data != "crawl" for gait in gaits), "answer")
+    sandbox.wait(lambda: any(0 < d.header.stamp.sec < 20 for d in decisions), "sim time")
 
 
 def test_the_doctor_names_each_fault_and_its_fix(sandbox):
@@ -137,3 +139,9 @@ def test_the_doctor_names_each_fault_and_its_fix(sandbox):
     ):
         assert words in findings
     assert findings.count("PROBLEM") == findings.count("Fix: ")
+
+
+def test_the_logger_does_not_start_on_energy_that_was_measured_another_way(sandbox, run, tmp_path):
+    run("import", record(tmp_path / "bag", walk([FAST])), "-o", path := tmp_path / "walks.db")
+    assert sandbox.start("logger", {"dataset": str(path), "energy": {"idle": 20}}).wait(30) == 1
+    assert "would mix energy from 'joints' with" in sandbox.output("logger")

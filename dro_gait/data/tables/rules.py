@@ -23,7 +23,6 @@ _SIGNS = {
 }
 _CONDITION = re.compile(r"([<>]=?|[≤≥])\s*([-+]?(?:\d+(?:[.,]\d+)?|[.,]\d+))\s*(%?)")
 _ANYTHING = ("", "*", "-", "any")
-_REMARKS = ("comment", "comments", "note", "notes")
 
 
 class _Condition(NamedTuple):
@@ -40,13 +39,12 @@ class Rules:
     @classmethod
     def read(cls, path: Path, settings: Settings, gaits: tuple[str, ...]) -> "Rules":
         """`gaits` are those that a rule may name."""
-        table = Table(path, ["gait"], settings.observed)
-        known = ["gait", *map(column_name, settings.observed)]
+        table = Table(path, ["gait"], Table(path, ["gait"]).header)
+        known = list(map(column_name, settings.observed))
         # Ignoring a misspelt class would widen its rules without a word.
-        if foreign := [name for name in table.header if name not in (*known, *_REMARKS)]:
-            raise DroGaitError(
-                f"{path} has a column `{foreign[0]}`: use {', '.join(known)} or note"
-            )
+        for name in (name for name in table.header if name not in known):
+            if any(map(_CONDITION.match, table.labels(name).names)):
+                raise DroGaitError(f"{path} has a column `{name}`: use {', '.join(known)}")
         named = _cells(table, "gait")
         if len(named) > MAX_RULES:
             raise DroGaitError(f"{path} has {len(named):,} rules, and the limit is {MAX_RULES:,}")
