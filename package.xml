@@ -29,6 +29,7 @@
   <test_depend>lifecycle_msgs</test_depend>
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-scipy</test_depend>
+  <test_depend>rosgraph_msgs</test_depend>
   <test_depend>vision_msgs</test_depend>
 
   <export>

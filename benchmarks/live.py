@@ -1,16 +1,21 @@
-"""The logger's CPU time at 500 Hz, beside a node that only receives the same messages."""
+"""CPU time under fast topics: the logger beside a bare subscriber, and the selector on /clock."""
 
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
+
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
 
 from benchmarks.markdown import print_table
 from benchmarks.player import player
 from benchmarks.processes import cpu_seconds
 from benchmarks.walker import Phase, walk
+from dro_gait.nodes.messages import best_effort
 from dro_gait.nodes.sandbox import Sandbox
 
 SECONDS, ROUNDS = 20, 3
@@ -48,6 +53,18 @@ def trial(messages, bare: bool) -> tuple[float, int]:
         ) if heard else 0
 
 
+def under_fast_clock() -> float:
+    with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder)) as sandbox:
+        process = sandbox.start("selector", {"use_sim_time": True})
+        clock = sandbox.publisher(Clock, "/clock", best_effort(1))
+        sandbox.pause(2)
+        before, start = cpu_seconds(process.pid), time.monotonic()
+        for tick in range(5000):
+            time.sleep(max(0, start + tick / 1000 - time.monotonic()))
+            clock.publish(Clock(clock=Time(seconds=tick / 1000).to_msg()))
+        return (cpu_seconds(process.pid) - before) / (time.monotonic() - start)
+
+
 def main() -> None:
     messages = list(walk([Phase(SECONDS)], rate=500))
     rounds = [(trial(messages, bare=True), trial(messages, bare=False)) for _ in range(ROUNDS)]
@@ -62,6 +79,7 @@ def main() -> None:
         f"{lost} of {ROUNDS * len(messages):,}",
     ]
     print_table(["Bare subscriber", "logger_node", "Ratio", "Messages lost"], [row])
+    print(f"The selector under a 1 kHz /clock: {under_fast_clock():.0%} of a core")
 
 
 if __name__ == "__main__":

@@ -35,7 +35,9 @@ class BaseNode(LifecycleNode):  # type: ignore[misc]
         # A simulator's /clock at 1 kHz would keep a third of a core busy, so it is read on demand.
         self._sim_clock = [each for each in self.subscriptions if each.topic_name == "/clock"]
         for subscription in self._sim_clock:
-            subscription.callback_group = Unwatched()
+            # Its events too, which Fast DDS would wake for as long as a message is unread.
+            for entity in (subscription, *subscription.event_handlers):
+                entity.callback_group = Unwatched()
         # A steady clock, since timeouts must fire when simulated time stands still.
         self.create_timer(TICK, self._on_tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
