@@ -223,3 +223,36 @@ def test_a_recording_takes_the_robots_own_topics_and_no_others():
     wanted = ["/go2/run", "/go2/decision", "/go2/odom", "/imu/data", "/go2/context/speed"]
     others = ["/spot/odom", "/go2/odom/filtered", "/go2/imu", "/go2/camera"]
     assert [name for name in wanted + others if re.search(pattern, name)] == wanted
+
+
+def test_decisions_and_the_robots_own_outcomes_win_over_its_telemetry(tmp_path):
+    def status(topic, time, **values):
+        pairs = [
+            make("diagnostic_msgs/msg/KeyValue", key=k, value=str(v)) for k, v in values.items()
+        ]
+        entry = make("diagnostic_msgs/msg/DiagnosticStatus", values=pairs)
+        message = stamped("diagnostic_msgs/msg/DiagnosticArray", START + time, status=[entry])
+        return Sent(START + time, topic, message)
+
+    decided = {"gait": "pace", "terrain": "0,1,0,0", "propensity": 0.25}
+    decisions = [status("decision", tick / 2, **decided) for tick in range(65)]
+    outcomes = [status("outcome", end, energy=end, tilt=0.1) for end in (4, 8, 12)]
+    for extra, expected in (([], ENERGIES[0]), (outcomes, 4)):
+        bag = record(tmp_path / f"{expected}", merged(decisions, extra, WALK))
+        log = read_records([bag], Settings()).log
+        assert log.outcomes["energy"][0] == pytest.approx(expected)
+        assert (log.gait.names, set(log.propensity), log.terrain[0, 1]) == (("pace",), {0.25}, 1)
+    assert log.outcomes["energy"].tolist() == [4, 8, 12]
+
+
+def test_label_images_a_gait_and_costs_are_enough(tmp_path):
+    pixels = {"height": 2, "width": 2, "step": 2, "encoding": "mono8", "data": np.full(4, 33, "u1")}
+    images = [
+        Sent(time, "labels", stamped("sensor_msgs/msg/Image", time, **pixels))
+        for time in START + np.arange(0, 32, 0.2)
+    ]
+    costs = [Sent(START + t, "cost", make("std_msgs/msg/Float64", data=t)) for t in (8, 16, 24)]
+    bag = record(tmp_path / "walk", merged(images, costs, (s for s in WALK if s.topic == "gait")))
+    log = read_records([bag], Settings(terrain_source="image", labels_preset="rellis3d")).log
+    assert [log.gait.names[code] for code in log.gait.codes] == ["trot", "trot", "crawl"]
+    assert (log.outcomes["cost"].tolist(), set(log.terrain[:, 2])) == ([8, 16, 24], {1})

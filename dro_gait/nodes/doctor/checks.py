@@ -11,7 +11,6 @@ from dro_gait.config import Settings
 from dro_gait.data.streams import power
 from dro_gait.data.streams.clock import AGREEMENT, seconds
 from dro_gait.data.streams.motion import Level, tilt_of
-from dro_gait.data.streams.recorder import Recorder
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.command import Payloads
 from dro_gait.nodes.doctor.listening import Graph, Topic
@@ -34,13 +33,7 @@ class Finding(NamedTuple):
 
 
 def examine(graph: Graph, settings: Settings) -> Iterator[Finding]:
-    recorder = Recorder(settings)
-    recorder.expect([role for role, topic in graph.topics.items() if topic.publishers])
-    needed = [TerrainReader(settings).role, *(f"context/{name}" for name in settings.context)]
-    if recorder.source == "telemetry":
-        needed += ["odom", "imu", power.ROLES[settings.energy_source]]
-    else:
-        needed.append(recorder.source)
+    needed = graph.needed
     for role, topic in graph.topics.items():
         problems = [*_types(topic), *_qos(topic)]
         if role in needed and not problems:

@@ -11,13 +11,15 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
 
 from dro_gait.config import Settings, values
+from dro_gait.data.streams import power
 from dro_gait.data.streams.recorder import Recorder
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.interfaces import resolve
 from dro_gait.nodes.messages import best_effort
+from dro_gait.terrain.labels import TerrainReader
 
-_SETTLED = 1.0
-_LONGEST_DISCOVERY = 8.0
+_LONGEST_DISCOVERY = 7.0
+"""Over two of Fast DDS's periods of announcement (s)."""
 _KEPT = 5
 
 
@@ -38,6 +40,7 @@ class Topic:
 class Graph:
     topics: dict[str, Topic]
     """By role."""
+    needed: list[str]
     others: dict[str, list[str]]
     """Every topic's types, by its name."""
     services: dict[str, list[str]]
@@ -58,7 +61,7 @@ def listen(settings: Settings, namespace: str, seconds: float) -> Graph:
     try:
         node = rclpy.create_node("dro_gait_doctor", namespace=f"/{namespace.strip('/')}")
         topics = {r: Topic(node.resolve_topic_name(settings.topic(r)), t) for r, t in types.items()}
-        _discover(node)
+        needed = _discover(node, topics, settings)
         for topic in topics.values():
             _subscribe(node, topic)
         # For the subscriptions to connect, or the first moments would look like silence.
@@ -70,11 +73,12 @@ def listen(settings: Settings, namespace: str, seconds: float) -> Graph:
         command = settings.command_service or settings.command_topic
         if settings.command_topic:
             topics["command"] = Topic(node.resolve_topic_name(command), (settings.command_type,))
-            topics["command"].subscribers = node.get_subscriptions_info_by_topic(
-                topics["command"].name
-            )
+        for topic in topics.values():
+            readers = node.get_subscriptions_info_by_topic(topic.name)
+            topic.subscribers = [end for end in readers if end.node_name != node.get_name()]
         return Graph(
             topics,
+            needed,
             dict(node.get_topic_names_and_types()),
             dict(node.get_service_names_and_types()),
             {"selector_node": answer.values[0].bool_value} if answer else {},
@@ -86,16 +90,21 @@ def listen(settings: Settings, namespace: str, seconds: float) -> Graph:
         rclpy.try_shutdown()
 
 
-def _discover(node: Node) -> None:
-    """Until other nodes have appeared and no more come. A busy machine takes seconds to answer."""
-    began = changed = time.monotonic()
-    seen = alone = [node.get_name()]
-    while time.monotonic() - began < _LONGEST_DISCOVERY:
-        _spin(node, 0.1)
-        if (names := sorted(node.get_node_names())) != seen:
-            seen, changed = names, time.monotonic()
-        elif len(seen) > len(alone) and time.monotonic() - changed > _SETTLED:
-            return
+def _discover(node: Node, topics: dict[str, Topic], settings: Settings) -> list[str]:
+    """The roles that this robot needs. One is only missing once DDS has had time to find it."""
+    end = time.monotonic() + _LONGEST_DISCOVERY
+    while True:
+        _spin(node, 0.5)
+        published = [role for role, topic in topics.items() if node.count_publishers(topic.name)]
+        (recorder := Recorder(settings)).expect(published)
+        needed = [TerrainReader(settings).role, *(f"context/{name}" for name in settings.context)]
+        if recorder.source == "telemetry":
+            needed += ["odom", "imu", power.ROLES[settings.energy_source]]
+        else:
+            needed.append(recorder.source)
+        if set(needed) <= set(published) or time.monotonic() > end:
+            _spin(node, 0.5)
+            return needed
 
 
 def _subscribe(node: Node, topic: Topic) -> None:
@@ -105,7 +114,6 @@ def _subscribe(node: Node, topic: Topic) -> None:
         topic.first = topic.first or message
 
     topic.publishers = node.get_publishers_info_by_topic(topic.name)
-    topic.subscribers = node.get_subscriptions_info_by_topic(topic.name)
     for name in {publisher.topic_type for publisher in topic.publishers} & set(topic.types):
         try:
             node.create_subscription(
