@@ -4,7 +4,7 @@ from dro_gait.config.cost_terms import FLAGS, ROW_COLUMNS
 from dro_gait.config.parameter_file import read_parameters
 from dro_gait.config.settings import CHOICES, MAX_GAITS, Settings
 from dro_gait.config.transitions import Transition
-from dro_gait.config.values import column_name
+from dro_gait.config.values import column_name, spelled_as
 
 __all__ = [
     "CHOICES",
@@ -15,4 +15,5 @@ __all__ = [
     "Transition",
     "column_name",
     "read_parameters",
+    "spelled_as",
 ]

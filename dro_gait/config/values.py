@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +15,11 @@ T = TypeVar("T")
 def column_name(name: str) -> str:
     """Names match whatever their letter case, spacing and Unicode form."""
     return "_".join(unicodedata.normalize("NFKC", name).lower().rstrip(".").split())
+
+
+def spelled_as(name: str, known: Iterable[str]) -> str | None:
+    """The one of `known` that `name` means, if any."""
+    return {column_name(each): each for each in known}.get(column_name(name))
 
 
 def number(low: float = -math.inf, high: float = math.inf) -> Callable[[Any], float]:

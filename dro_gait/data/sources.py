@@ -1,5 +1,6 @@
 """One set of records from any mix of tables, datasets and bags."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -32,10 +33,10 @@ def read_each(
 ) -> Iterator[tuple[Path, Records]]:
     """Tables and datasets come first, so that a logged run takes precedence over its bag."""
     bags = [bag for path in paths if is_bag(path) for bag in find_bags(path)]
-    for path in paths:
-        if path.suffix == ".db" and not is_bag(path):
+    for path in itertools.filterfalse(is_bag, paths):
+        if path.suffix == ".db":
             yield path, dataset.read(path, settings, extras=extras)
-        elif not is_bag(path):
+        else:
             yield path, logs.read(path, settings)
     if bags:
         from dro_gait.data.bags.reading import read

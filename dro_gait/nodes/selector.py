@@ -10,7 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.duration import Duration
 from std_msgs.msg import Empty, Float64, String
 
-from dro_gait.config import column_name
+from dro_gait.config import spelled_as
 from dro_gait.errors import DroGaitError, describe
 from dro_gait.files import override_path, policy_path
 from dro_gait.nodes.base import BaseNode
@@ -152,8 +152,8 @@ class SelectorNode(BaseNode):
 
     def _on_actual(self, message: String, _: float) -> None:
         if self._link:
-            known = {column_name(gait): gait for gait in self.settings.gaits}
-            self._link.commander.hear_actual(known.get(column_name(message.data), message.data))
+            gait = spelled_as(message.data, self.settings.gaits)
+            self._link.commander.hear_actual(gait or message.data)
             self._command()
 
     def _publish(self, decision: Decision) -> None:

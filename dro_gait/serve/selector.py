@@ -5,7 +5,7 @@ import random
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from dro_gait.config import Settings, column_name
+from dro_gait.config import Settings, spelled_as
 from dro_gait.serve.advice import Advice, Adviser
 from dro_gait.serve.discipline import Discipline
 from dro_gait.serve.drift import Drift
@@ -146,9 +146,8 @@ class Selector:
         if self.override:
             policy, settings = self.policy, self._settings
             gaits = settings.gaits or (*(policy.gaits if policy else ()), *settings.explore_gaits)
-            known = {column_name(name): name for name in (*gaits, gait)}
-            gait = known.get(column_name(self.override), gait)
-            reason = "override" if column_name(self.override) in known else "unknown override"
+            chosen = spelled_as(self.override, (*gaits, gait))
+            gait, reason = chosen or gait, "override" if chosen else "unknown override"
         draw = Draw(gait, 1.0, False, now)
         return self._draw if self._draw and self._draw[:3] == draw[:3] else draw, reason
 

@@ -57,17 +57,12 @@ def opened(path: Path) -> Iterator[Storage]:
 def _explained(path: Path, suffix: str) -> Iterator[None]:
     try:
         yield
-    except OSError as error:
-        if error.errno:
-            raise
-        raise _damaged(path, suffix, error) from None
     except Exception as error:  # The readers, and the decompressors under them, share no base.
-        raise _damaged(path, suffix, error) from None
-
-
-def _damaged(path: Path, suffix: str, error: Exception) -> DroGaitError:
-    cause = " ".join(str(error).split())[:200] or type(error).__name__
-    return DroGaitError(f"{path} is damaged ({cause}): run {_REPAIRS[suffix].format(path.name)}")
+        if isinstance(error, OSError) and error.errno:
+            raise
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        repair = _REPAIRS[suffix].format(path.name)
+        raise DroGaitError(f"{path} is damaged ({cause}): run {repair}") from None
 
 
 def _plain(path: Path, suffix: str, scratch: Path) -> Path:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from dro_gait.config import Settings
 from dro_gait.data.bags.storage import Topic
-from dro_gait.data.streams.power import ROLES
+from dro_gait.data.streams.recorder import roles_for
 from dro_gait.errors import DroGaitError
 
 _KNOWN_BY_TYPE = ("odom", "imu", "joint_states", "battery_state", "power")
@@ -40,8 +40,7 @@ def lacking(roles: Collection[str], source: str, settings: Settings) -> list[str
     """The roles without which there can be no rows."""
     needed = [("decision", "terrain", "labels"), ("decision", "gait_actual", "gait", "outcome")]
     needed += [("decision", f"context/{name}") for name in settings.context]
-    sensors = ("odom", "imu", ROLES[settings.energy_source])
-    needed += [(role,) for role in (sensors if source == "telemetry" else [source])]
+    needed += [(role,) for role in roles_for(source, settings)]
     ground = "terrain" if settings.terrain_source == "fractions" else "labels"
     shown = {"labels": ground, "outcome": "gait"}
     absent = (options for options in needed if not set(options) & set(roles))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from dro_gait.config import ROW_COLUMNS, Settings, column_name
+from dro_gait.config import ROW_COLUMNS, Settings, column_name, spelled_as
 from dro_gait.data.streams.history import Decided
 from dro_gait.data.streams.join import DroppedError, Report
 from dro_gait.terrain.fractions import fault
@@ -67,7 +67,7 @@ def known_gait(name: str, settings: Settings) -> str:
     """In the spelling of `gaits`, if that is set."""
     name = name.strip()
     if settings.gaits and name not in settings.gaits:
-        name = next((g for g in settings.gaits if column_name(g) == column_name(name)), "")
+        name = spelled_as(name, settings.gaits) or ""
     if not name or not name.isprintable():
         raise DroppedError("unknown gait")
     return name

@@ -216,6 +216,12 @@ class Recorder:
         self._history.timelines[name].add(arrival + self._odometry_clock.offset, value)
 
 
+def roles_for(source: str, settings: Settings) -> list[str]:
+    """The topics without which `source` gives no outcomes."""
+    sensors = ["odom", "imu", power.ROLES[settings.energy_source]]
+    return sensors if source == "telemetry" else [source]
+
+
 def pattern_of_topics(settings: Settings, namespace: str) -> str:
     """A regular expression for all that a bag needs, if it is to give the logger's rows."""
     recorder = Recorder(settings)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dro_gait.config import Settings, column_name
+from dro_gait.config import Settings, column_name, spelled_as
 from dro_gait.data.tables.table import Table
 from dro_gait.errors import DroGaitError
 from dro_gait.terrain.fractions import Floats, Indices
@@ -48,11 +48,12 @@ class Rules:
         named = _cells(table, "gait")
         if len(named) > MAX_RULES:
             raise DroGaitError(f"{path} has {len(named):,} rules, and the limit is {MAX_RULES:,}")
-        numbers = {column_name(name): number for number, name in enumerate(gaits)}
+        numbers = []
         for row, name in enumerate(named):
-            if column_name(name) not in numbers:
+            if not (gait := spelled_as(name, gaits)):
                 place = table.place(row)
                 raise DroGaitError(f"{place}: the log has {', '.join(gaits)}, but no {name!r}")
+            numbers.append(gaits.index(gait))
 
         conditions: list[list[_Condition]] = [[] for _ in named]
         for column, name in enumerate(settings.observed):
@@ -61,7 +62,7 @@ class Rules:
                 conditions[row] += _parse(cell, column, name in settings.terrains, place)
         if all(conditions):
             raise DroGaitError(f"{path} needs a last row with only a gait, for all other terrain")
-        return cls(tuple(numbers[column_name(n)] for n in named), tuple(map(tuple, conditions)))
+        return cls(tuple(numbers), tuple(map(tuple, conditions)))
 
     def choose(self, observations: Floats) -> Indices:
         # Rounded, so that 0.1 + 0.2 is not over 0.3.

@@ -11,8 +11,7 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
 
 from dro_gait.config import Settings, values
-from dro_gait.data.streams import power
-from dro_gait.data.streams.recorder import Recorder
+from dro_gait.data.streams.recorder import Recorder, roles_for
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.interfaces import resolve
 from dro_gait.nodes.messages import best_effort
@@ -98,10 +97,7 @@ def _discover(node: Node, topics: dict[str, Topic], settings: Settings) -> list[
         published = [role for role, topic in topics.items() if node.count_publishers(topic.name)]
         (recorder := Recorder(settings)).expect(published)
         needed = [TerrainReader(settings).role, *(f"context/{name}" for name in settings.context)]
-        if recorder.source == "telemetry":
-            needed += ["odom", "imu", power.ROLES[settings.energy_source]]
-        else:
-            needed.append(recorder.source)
+        needed += roles_for(recorder.source, settings)
         if set(needed) <= set(published) or time.monotonic() > end:
             _spin(node, 0.5)
             return needed
