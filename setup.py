@@ -35,6 +35,7 @@ setup(
             "dro-gait = dro_gait.cli.main:run",
             "logger_node = dro_gait.nodes.main:logger",
             "selector_node = dro_gait.nodes.main:selector",
+            "simulator_node = dro_gait.nodes.main:simulator",
             "trainer_node = dro_gait.nodes.main:trainer",
         ]
     },

@@ -8,6 +8,7 @@ from dro_gait.errors import DroGaitError
 
 EXAMPLE_LOG = Path(__file__).parent / "example" / "gazebo_walks.csv"
 EXAMPLE_POLICY = EXAMPLE_LOG.with_name("policy.npz")
+EXAMPLE_RULES = EXAMPLE_LOG.with_name("rules.csv")
 
 
 def full_path(path: str | os.PathLike[str]) -> Path:

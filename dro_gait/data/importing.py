@@ -19,11 +19,9 @@ def import_into(
     output: Path, sources: Sequence[Path], settings: Settings, workers: Workers, progress: Progress
 ) -> str:
     """Returns an account of it."""
-    if output.suffix not in (".db", *logs.SUFFIXES):
-        raise DroGaitError(f"{output} needs a name that ends in .db, .csv or .parquet")
     if output.exists() and any(path.exists() and output.samefile(path) for path in sources):
         raise DroGaitError(f"{output} is also a source: leave it out, as it is added to anyway")
-    known = _existing(output, settings)
+    known = existing(output, settings)
     before, read = len(known.log) if known else 0, 0
     lines: list[str] = []
     added: list[Records] = []
@@ -36,16 +34,24 @@ def import_into(
     if not (known and read):
         raise DroGaitError(f"there are no rows to import. {'. '.join(map(str.strip, lines))}")
 
-    if output.suffix != ".db":
-        logs.write(output, known, settings)
-    elif fresh := [part for part in added if len(part.log)]:
-        with closing(dataset.Writer(output, settings, patience=10.0)) as writer:
-            writer.append(Records.concatenate(fresh))
+    store(output, known, added, settings)
     total = len(known.log)
     return "\n".join([*lines, f"Added {total - before:,} rows to {output}, which has {total:,}"])
 
 
-def _existing(output: Path, settings: Settings) -> Records | None:
+def store(output: Path, whole: Records, added: Sequence[Records], settings: Settings) -> None:
+    """`whole` is what `output` held, and `added`. A table is rewritten, and a dataset grows."""
+    if output.suffix != ".db":
+        logs.write(output, whole, settings)
+    elif fresh := [part for part in added if len(part.log)]:
+        with closing(dataset.Writer(output, settings, patience=10.0)) as writer:
+            writer.append(Records.concatenate(fresh))
+
+
+def existing(output: Path, settings: Settings) -> Records | None:
+    """What a file that is to be added to holds."""
+    if output.suffix not in (".db", *logs.SUFFIXES):
+        raise DroGaitError(f"{output} needs a name that ends in .db, .csv or .parquet")
     if not (output.exists() and output.stat().st_size):
         return None
     if output.suffix == ".db":

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
@@ -19,6 +20,19 @@ from dro_gait.nodes.polling import Unwatched, queued
 
 TICK = 0.1
 _ROS_OWN = ("qos_overrides.", "start_type_description_service")
+
+
+@contextmanager
+def ros_context() -> Iterator[None]:
+    try:
+        # rclpy's own handlers would end the context before the node has said its last word.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        raise DroGaitError(f"bad ROS arguments: {' '.join(str(error).split())}") from None
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()
 
 
 class BaseNode(LifecycleNode):  # type: ignore[misc]
@@ -43,12 +57,7 @@ class BaseNode(LifecycleNode):  # type: ignore[misc]
 
     @classmethod
     def run(cls, stop: threading.Event) -> None:
-        try:
-            # rclpy's own handlers would end the context before the node has said its last word.
-            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        except RuntimeError as error:
-            raise DroGaitError(f"bad ROS arguments: {' '.join(str(error).split())}") from None
-        try:
+        with ros_context():
             node = cls()
             executor = SingleThreadedExecutor()
             executor.add_node(node)
@@ -63,8 +72,6 @@ class BaseNode(LifecycleNode):  # type: ignore[misc]
                 executor.shutdown()
                 node.close()
                 node.destroy_node()
-        finally:
-            rclpy.try_shutdown()
 
     def activate(self) -> None:
         """Called on entering the active state."""

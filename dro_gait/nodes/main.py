@@ -1,4 +1,4 @@
-"""The three executables."""
+"""The nodes' executables."""
 
 import signal
 import sys
@@ -23,6 +23,10 @@ def trainer() -> int:
     return _run("trainer", "TrainerNode")
 
 
+def simulator() -> int:
+    return _run("simulator", "SimulatorNode")
+
+
 def _run(module: str, name: str) -> int:
     stop = threading.Event()
 
@@ -44,4 +48,4 @@ def _run(module: str, name: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit({"selector": selector, "logger": logger, "trainer": trainer}[sys.argv[1]]())
+    sys.exit({f.__name__: f for f in (selector, logger, trainer, simulator)}[sys.argv[1]]())

@@ -8,8 +8,9 @@ import numpy as np
 from dro_gait.data.tables.rules import Rules
 from dro_gait.learn.between import Chooser
 from dro_gait.learn.evaluation.coverage import Untried, untried
-from dro_gait.learn.evaluation.estimates import DoublyRobust, Interval, over_runs
+from dro_gait.learn.evaluation.estimates import DoublyRobust
 from dro_gait.learn.evaluation.holdout import has_seen, held_out_totals
+from dro_gait.learn.evaluation.intervals import Interval, over_runs
 from dro_gait.learn.evaluation.scores import Scores, always, score, served
 from dro_gait.learn.problem import Problem
 from dro_gait.learn.radii import Radius

@@ -1,8 +1,6 @@
 """Doubly robust estimates: the outcome model, corrected by what the rows really cost."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,18 +9,8 @@ from dro_gait.learn.problem import Problem
 from dro_gait.terrain.fractions import Floats, Indices
 from dro_gait.terrain.scatter import squared_distances
 
-_CONFIDENCE = 0.95
 _PRIOR_ROWS = 5
 """The weight of a gait's overall share, beside the rows near a terrain."""
-
-
-@dataclass(frozen=True)
-class Interval:
-    """An estimate and its 95% interval."""
-
-    estimate: float
-    low: float
-    high: float
 
 
 class DoublyRobust:
@@ -45,17 +33,6 @@ class DoublyRobust:
         choices = (choose(inputs) for choose in choosers)
         costs = (fitted.model.nominal[point, c] + (c == ran) * correction for c in choices)
         return np.array([np.bincount(run, cost, len(log.run.names)) for cost in costs])
-
-
-def over_runs(totals: Floats, sizes: Indices) -> Interval:
-    """The mean of a row. Rows of a run are not independent, so only whole runs count as draws."""
-    from scipy.special import stdtrit  # Training alone has no use for it.
-
-    mean, runs = float(totals.sum() / sizes.sum()), len(sizes)
-    deviations = (totals - mean * sizes) / sizes.sum()
-    error = math.sqrt(runs / (runs - 1) * (deviations @ deviations))
-    reach = float(stdtrit(runs - 1, (1 + _CONFIDENCE) / 2)) * error
-    return Interval(mean, mean - reach, mean + reach)
 
 
 def _local_shares(problem: Problem) -> Floats:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from dro_gait.learn.evaluation.assessment import Baseline, Estimates, Evaluation
-from dro_gait.learn.evaluation.estimates import Interval
 from dro_gait.learn.evaluation.scores import Scores, best_fixed, score, served
 from dro_gait.learn.model.glitches import FACTOR
 from dro_gait.learn.problem import Problem
@@ -67,10 +66,10 @@ def _held_out(evaluation: Evaluation, baselines: list[Baseline]) -> Iterator[str
         return
     rows = [
         ["On held-out runs", "Doubly robust cost (95%)", "Policy minus this (95%)"],
-        ["Policy" + ", retrained" * evaluation.retrained, _interval(evaluation.held_out_cost), ""],
+        ["Policy" + ", retrained" * evaluation.retrained, f"{evaluation.held_out_cost}", ""],
     ]
     for other in baselines:
-        intervals = _interval(other.held_out_cost), _interval(other.held_out_difference, "+")
+        intervals = f"{other.held_out_cost}", f"{other.held_out_difference:+}"
         rows.append([_label(other, evaluation), *intervals])
     yield from table(rows)
     if count := evaluation.estimated_propensities:
@@ -128,9 +127,3 @@ def _row(estimates: Estimates) -> list[str]:
 
 def _cost(cost: float | None) -> str:
     return "unknown" if cost is None else f"{cost:#.4g}"
-
-
-def _interval(interval: Interval | None, sign: str = "") -> str:
-    if interval is None:
-        return ""
-    return f"{interval.estimate:{sign}#.3g} ± {interval.high - interval.estimate:#.2g}"

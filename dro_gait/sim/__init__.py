@@ -1,0 +1,1 @@
+"""A quadruped in Gazebo, the courses that it walks, and experiments on both."""

@@ -1,0 +1,158 @@
+"""Courses of sand, gravel, mud and rock, each generated from a seed."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from dro_gait.sim import body
+from dro_gait.terrain.fractions import Floats, Indices
+
+
+class Ground(NamedTuple):
+    friction: float
+    colour: tuple[float, float, float]
+    drag: float = 0.0
+    """On a foot that ploughs along less than `depth` above the floor (N s/m)."""
+    depth: float = 0.0
+    stones: float = 0.0
+    """In a square metre."""
+    heights: tuple[float, float] = (0.0, 0.0)
+    widths: tuple[float, float] = (0.0, 0.0)
+
+
+GROUNDS = {
+    "sand": Ground(0.6, (0.87, 0.76, 0.5), drag=10.0, depth=0.02),
+    "gravel": Ground(0.8, (0.62, 0.62, 0.6), stones=50, heights=(0.02, 0.035), widths=(0.03, 0.06)),
+    "mud": Ground(0.4, (0.33, 0.22, 0.13), drag=40.0, depth=0.05),
+    "rock": Ground(0.9, (0.36, 0.38, 0.42), stones=20, heights=(0.03, 0.05), widths=(0.06, 0.12)),
+}
+STRIP = 0.2
+"""A course is a row of strips of one ground, each this long."""
+MARGIN = 0.6
+"""How far a course reaches behind its start, and the robot sees to either side of itself."""
+WIDTH = 0.8
+"""Of the band that holds the stones."""
+STRETCH = 3.2
+_FIRST_FOOTHOLDS = [(leg.x, leg.y + leg.side * body.THIGH_OFFSET) for leg in body.LEGS]
+
+
+class Shift(NamedTuple):
+    """How a course, or the robot on it, differs from the usual."""
+
+    shares: tuple[int, ...] = (1, 1, 1, 1)
+    heights: float = 1.0
+    wetness: float = 1.0
+    """Multiplies the drag of mud."""
+    payload: float = 0.0
+    misreading: float = 0.0
+    """The chance that perception takes a strip for a class at random."""
+
+    def on_some_day(self, generator: Generator) -> "Shift":
+        """No two days are alike: stones differ by up to 15%, and mud by up to 25%."""
+        heights, wetness = 1 + generator.uniform(-1, 1, 2) * (0.15, 0.25)
+        return self._replace(heights=self.heights * heights, wetness=self.wetness * wetness)
+
+
+SHIFTS = {
+    "familiar": Shift(),
+    "mud_and_rock": Shift(shares=(1, 1, 3, 3)),
+    "obstacles": Shift(heights=1.4),
+    "wet": Shift(wetness=1.6),
+    "payload": Shift(payload=3.0),
+    "noise": Shift(misreading=0.4),
+}
+
+
+class Stone(NamedTuple):
+    x: float
+    y: float
+    yaw: float
+    size: tuple[float, float, float]
+    ground: Ground
+
+
+@dataclass(frozen=True)
+class Course:
+    """The robot starts at x = 0, and walks along y = 0."""
+
+    shift: Shift
+    strips: Indices
+    """Each strip's class, from x = −MARGIN on."""
+    seen: Indices
+    """The same, as perception has it."""
+    stones: tuple[Stone, ...]
+
+    @classmethod
+    def mixture(cls, length: float, shift: Shift, generator: Generator) -> "Course":
+        """Each strip is drawn from one mix, which leans to one or two classes."""
+        mix = generator.dirichlet(np.array(shift.shares) / sum(shift.shares))
+        strips = generator.choice(len(GROUNDS), round(length / STRIP), p=mix)
+        return cls.of(strips, shift, generator)
+
+    @classmethod
+    def trail(cls, laps: int, shift: Shift, generator: Generator) -> "Course":
+        """Each lap has all four grounds in a random order, with lengths in the shift's shares."""
+        sizes = np.array(shift.shares) * len(GROUNDS) * round(STRETCH / STRIP) // sum(shift.shares)
+        order = np.concatenate([generator.permutation(len(GROUNDS)) for _ in range(laps)])
+        return cls.of(order.repeat(sizes[order]), shift, generator)
+
+    @classmethod
+    def of(cls, classes: Sequence[int] | Indices, shift: Shift, generator: Generator) -> "Course":
+        strips = np.pad(classes, round(MARGIN / STRIP), "edge")
+        guesses = generator.integers(len(GROUNDS), size=len(strips))
+        seen = np.where(generator.random(len(strips)) < shift.misreading, guesses, strips)
+        stones = itertools.filterfalse(_in_the_way, _stones(strips, shift, generator))
+        return cls(shift, strips, seen, tuple(stones))
+
+    @property
+    def length(self) -> float:
+        return len(self.strips) * STRIP - 2 * MARGIN
+
+    @cached_property
+    def grounds(self) -> list[Ground]:
+        """Of each strip."""
+        mud = GROUNDS["mud"]._replace(drag=GROUNDS["mud"].drag * self.shift.wetness)
+        kinds = list((GROUNDS | {"mud": mud}).values())
+        return [kinds[code] for code in self.strips]
+
+    def ground_at(self, x: float) -> Ground:
+        return self.grounds[min(max(0, int((x + MARGIN) / STRIP)), len(self.grounds) - 1)]
+
+    def stretches(self) -> Iterator[tuple[float, float, Ground]]:
+        """Where each run of one ground starts, and its length."""
+        start = -MARGIN
+        for ground, strips in itertools.groupby(self.grounds):
+            length = STRIP * len(list(strips))
+            yield start, length, ground
+            start += length
+
+    def view(self, x: float, *, true: bool = False) -> Floats:
+        """The share of each class within MARGIN of `x`."""
+        x = min(max(0.0, x), self.length)
+        starts = STRIP * np.arange(len(self.strips)) - MARGIN
+        inside = (starts + STRIP).clip(max=x + MARGIN) - starts.clip(min=x - MARGIN)
+        lengths = np.bincount(self.strips if true else self.seen, inside.clip(min=0), len(GROUNDS))
+        shares: Floats = lengths / lengths.sum()
+        return shares
+
+
+def _in_the_way(stone: Stone) -> bool:
+    reach = math.hypot(*stone.size[:2]) / 2 + body.FOOT_RADIUS
+    return any(math.dist(stone[:2], foot) < reach for foot in _FIRST_FOOTHOLDS)
+
+
+def _stones(strips: Indices, shift: Shift, generator: Generator) -> Iterator[Stone]:
+    kinds = list(GROUNDS.values())
+    for number, ground in enumerate(kinds[code] for code in strips):
+        for _ in range(generator.poisson(ground.stones * STRIP * WIDTH)):
+            along, across, turn = generator.random(3).tolist()
+            length, width = generator.uniform(*ground.widths, 2).tolist()
+            size = length, width, shift.heights * generator.uniform(*ground.heights)
+            x, y = STRIP * (number + along) - MARGIN, WIDTH * (across - 0.5)
+            yield Stone(x, y, math.pi * turn, size, ground)

@@ -1,0 +1,118 @@
+"""The robot's gaits, and the controller that walks them and blends from one into another."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dro_gait.data.streams.segmenter import GRAVITY
+from dro_gait.sim import body
+
+
+class Gait(NamedTuple):
+    frequency: float
+    duty: float
+    """The share of a cycle for which a foot is down."""
+    speed: float
+    step_height: float
+    fl: float
+    """Each leg's lead, in cycles."""
+    fr: float
+    rl: float
+    rr: float
+
+
+# The trots' leads lie within a quarter cycle of the crawl's, so that a change is a short blend.
+GAITS = {
+    "crawl": Gait(1.4, 0.8, 0.3, 0.10, 0.5, 0.0, 0.75, 0.25),
+    "trot": Gait(2.0, 0.6, 0.5, 0.04, 0.5, 0.0, 1.0, 0.5),
+    "high_step": Gait(3.0, 0.6, 0.6, 0.11, 0.5, 0.0, 1.0, 0.5),
+}
+SAFE_GAIT = "crawl"
+_STAND, _BLEND = 0.2, 0.5
+"""Seconds before a start, and of a start or a change of gait."""
+_STIFFNESS, _DAMPING = 80.0, 1.5
+_CARRIED = 0.9 * body.MASS * GRAVITY
+"""Fed forward through the feet that are down. The controller knows of no payload."""
+_STEERING, _MAX_STEERING = 1.5, 0.5
+_HOMING = 2.0
+"""Radians of heading for each metre off the centre line."""
+_SIDES = [leg.side for leg in body.LEGS]
+
+STANDING = [
+    angle
+    for side in _SIDES
+    for angle in body.reach(0.0, side * body.THIGH_OFFSET, -body.STANDING_HEIGHT, side)
+]
+
+
+class Controller:
+    """Blind: the feet follow fixed arcs under joint PD, and only the heading is corrected."""
+
+    def __init__(self, gait: str, period: float) -> None:
+        self.gait, self._period = gait, period
+        self._goal = GAITS[gait]
+        self._now = self._before = _on_the_spot(self._goal)
+        self._blended, self._cycle = -_STAND / _BLEND, 0.0
+        self._targets = STANDING
+
+    def switch(self, gait: str) -> None:
+        if gait != self.gait and self._goal.speed:
+            self._aim_for(GAITS[gait])
+        self.gait = gait
+
+    def stop(self) -> None:
+        self._aim_for(_on_the_spot(self._now))
+
+    def torques(
+        self, angles: Sequence[float], speeds: Sequence[float], y: float, yaw: float
+    ) -> list[float]:
+        """Advances by one period."""
+        self._blend()
+        self._cycle += self._now.frequency * self._period
+        steering = _STEERING * (yaw + math.atan(_HOMING * y))
+        targets, supports = self._pose(max(-_MAX_STEERING, min(_MAX_STEERING, steering)))
+        earlier, self._targets = self._targets, targets
+        rate, limit = 1 / self._period, body.MAX_TORQUE
+        wanted = [
+            _STIFFNESS * (target - angle) + _DAMPING * ((target - last) * rate - speed) + support
+            for target, last, support, angle, speed in zip(
+                targets, earlier, supports, angles, speeds, strict=True
+            )
+        ]
+        return [t if -limit < t < limit else math.copysign(limit, t) for t in wanted]
+
+    def _aim_for(self, goal: Gait) -> None:
+        self._goal, self._before, self._blended = goal, self._now, min(self._blended, 0.0)
+
+    def _blend(self) -> None:
+        if self._blended < 1:
+            self._blended += self._period / _BLEND
+            share, ends = min(1.0, max(0.0, self._blended)), (self._before, self._goal)
+            self._now = Gait(*(a + share * (b - a) for a, b in zip(*ends, strict=True)))
+
+    def _pose(self, steering: float) -> tuple[list[float], list[float]]:
+        """Each joint's angle, and the torque that carries the robot's weight."""
+        frequency, duty, speed, step_height, *leads = self._now
+        phases = [(self._cycle + lead) % 1 for lead in leads]
+        down = [phase < duty for phase in phases]
+        # The centre of mass lies on both diagonals, so a foot without its opposite carries nothing.
+        loaded = [here and opposite for here, opposite in zip(down, down[::-1], strict=True)]
+        load = _CARRIED / max(1, sum(loaded))
+        angles: list[float] = []
+        supports: list[float] = []
+        for side, phase, carries in zip(_SIDES, phases, loaded, strict=True):
+            stride = speed / frequency * (1 + side * steering)
+            x, y, z = stride * (duty / 2 - phase), side * body.THIGH_OFFSET, -body.STANDING_HEIGHT
+            if phase >= duty:
+                # Over the ground, the foot leaves and lands with no speed.
+                swung = math.pi * (phase - duty) / (1 - duty)
+                x += stride * (1 - math.cos(swung)) / 2
+                z += step_height * math.sin(swung) ** 2
+            _, thigh, calf = leg = body.reach(x, y, z, side)
+            angles += leg
+            supports += body.bearing(load * carries, x, y, thigh + calf)
+        return angles, supports
+
+
+def _on_the_spot(gait: Gait) -> Gait:
+    return gait._replace(speed=0.0, step_height=0.0)

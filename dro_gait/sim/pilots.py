@@ -1,0 +1,50 @@
+"""Ways to choose the gait along a course."""
+
+import random
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+from dro_gait.config import Settings
+from dro_gait.data.tables.rules import Rules
+from dro_gait.serve.policy import Policy
+from dro_gait.serve.selector import Selector
+from dro_gait.sim.course import GROUNDS, Course
+from dro_gait.sim.episode import Pilot
+
+
+class Contender(Protocol):
+    def pilot(self, course: Course, settings: Settings) -> Pilot: ...
+
+
+class Fixed(NamedTuple):
+    gait: str
+
+    def pilot(self, course: Course, settings: Settings) -> Pilot:
+        return lambda *_: self.gait
+
+
+class Served(NamedTuple):
+    """A policy, under the selector's rules for switching."""
+
+    policy: Policy
+
+    def pilot(self, course: Course, settings: Settings) -> Pilot:
+        selector = Selector(settings, random.Random(0))
+        selector.adopt(self.policy)
+        return lambda x, time: selector.observe(course.view(x).tolist(), time).gait
+
+
+class Ruled(NamedTuple):
+    rules: Rules
+
+    def pilot(self, course: Course, settings: Settings) -> Pilot:
+        return lambda x, _: settings.gaits[self.rules.choose(course.view(x)[None])[0]]
+
+
+class Oracle(NamedTuple):
+    """One gait for each ground, which it never misreads."""
+
+    gaits: Mapping[str, str]
+
+    def pilot(self, course: Course, settings: Settings) -> Pilot:
+        return lambda x, _: self.gaits[list(GROUNDS)[course.view(x, true=True).argmax()]]

@@ -1,0 +1,96 @@
+"""The simulated robot as the nodes meet it: a gait goes in, and messages come out."""
+
+from array import array
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from dro_gait.config import Settings
+from dro_gait.errors import DroGaitError
+from dro_gait.sim import body, sdf
+from dro_gait.sim.course import GROUNDS, Course, Shift
+from dro_gait.sim.gaits import GAITS, SAFE_GAIT
+from dro_gait.sim.marshal import Marshal
+from dro_gait.sim.physics import SAMPLING, STEP, Physics, Sample
+
+PERCEPTION = 0.1
+"""Seconds between two observations of the terrain."""
+TYPES = {
+    "odom": "nav_msgs/msg/Odometry",
+    "imu": "sensor_msgs/msg/Imu",
+    "joint_states": "sensor_msgs/msg/JointState",
+    "terrain": "std_msgs/msg/Float32MultiArray",
+}
+_FIRST_STEPS, _FIRST_WAY = 1.5, 0.02
+
+
+def parameters_of(shift: Shift) -> dict[str, Any]:
+    """What the logger and the selector must know of this robot."""
+    return {
+        "robot": sdf.ROBOT,
+        "terrains": list(GROUNDS),
+        "gaits": list(GAITS),
+        "safe_gait": SAFE_GAIT,
+        "mass": body.MASS + shift.payload,
+        "source": "telemetry",
+        "energy.copper_loss": body.COPPER_LOSS,
+        "energy.idle": body.IDLE_POWER,
+    }
+
+
+class Robot:
+    def __init__(
+        self, course: Course, gait: str, *, step: float = STEP, scenery: str | None = None
+    ) -> None:
+        self.course, self.time, self.x = course, 0.0, 0.0
+        self._physics = Physics(course, gait, step=step, scenery=scenery)
+        self._marshal, self._moved = Marshal(self._physics, Settings()), False
+
+    @property
+    def gait(self) -> str:
+        return self._physics.controller.gait
+
+    @property
+    def finished(self) -> bool:
+        return self.x >= self.course.length
+
+    def switch(self, gait: str) -> None:
+        self._physics.controller.switch(gait)
+
+    def walk(self, seconds: float) -> list[Sample]:
+        samples = self._physics.advance(seconds)
+        self._marshal.watch(samples[-1])
+        self.time, self.x = samples[-1].time, samples[-1].position[0]
+        self._moved |= abs(self.x) > _FIRST_WAY
+        if self.time > _FIRST_STEPS and not self._moved:
+            raise DroGaitError("the robot never moved, so Gazebo's physics is broken: reinstall it")
+        return samples
+
+    def messages(self, sample: Sample, blank: Callable[[str], Any]) -> Iterator[tuple[str, Any]]:
+        """Each with its topic. `blank` makes an empty message for a topic of `TYPES`."""
+        odom, imu, joints = map(blank, ("odom", "imu", "joint_states"))
+        for message, frame in ((odom, "odom"), (imu, "trunk"), (joints, "")):
+            stamp, message.header.frame_id = message.header.stamp, frame
+            stamp.sec, stamp.nanosec = divmod(round(sample.time * 1e9), 10**9)
+        pose, twist, odom.child_frame_id = odom.pose.pose, odom.twist.twist, "trunk"
+        for turn in (pose.orientation, imu.orientation):
+            turn.w, turn.x, turn.y, turn.z = sample.orientation
+        for vector, parts in (
+            (pose.position, sample.position),
+            (twist.linear, sample.velocity),
+            (twist.angular, sample.spin),
+            (imu.angular_velocity, sample.spin),
+        ):
+            vector.x, vector.y, vector.z = parts
+        imu.orientation_covariance = [0.0] * 9
+        imu.linear_acceleration_covariance = [-1.0] + [0.0] * 8  # Not measured.
+        joints.name, joints.position = body.JOINTS, array("d", sample.angles)
+        joints.velocity, joints.effort = array("d", sample.speeds), array("d", sample.torques)
+        yield from (("odom", odom), ("imu", imu), ("joint_states", joints))
+
+        if round(sample.time / SAMPLING) % round(PERCEPTION / SAMPLING) == 0:
+            terrain = blank("terrain")
+            terrain.data = array("f", self.course.view(sample.position[0]))
+            yield "terrain", terrain
+
+    def close(self) -> None:
+        self._physics.close()
