@@ -1,21 +1,41 @@
 PYTHON ?= python3
+CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
 BIN := .venv/bin
 BENCHMARKS ?= training robustness coverage importing live kills soak
+# With an older SQLite, Gazebo's physics can fail to load.
+GAZEBO ?= gz-sim=10 gz-sim-python gz-transport-python gz-msgs-python gz-math-python \
+	sdformat-python 'sqlite>=3.45'
 
-.PHONY: setup demo test lint bench example
+.PHONY: setup demo sim test test-sim lint bench example
 
 setup: .venv/.ready
 
-.venv/.ready: requirements-dev.txt setup.py
+.venv/.ready: requirements.txt requirements-dev.txt setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -r requirements-dev.txt -e .
+	touch $@
+
+.sim/bin/gz:
+	$(if $(CONDA),,$(error Gazebo comes from conda-forge: install micromamba, mamba or conda))
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.sim --override-channels -c conda-forge \
+		python=3.11 pip $(GAZEBO)
+
+.sim/.ready: requirements.txt setup.py | .sim/bin/gz
+	.sim/bin/python -m pip install --quiet -r requirements.txt pillow pytest -e .
 	touch $@
 
 demo: setup
 	$(BIN)/dro-gait demo
 
+sim: .sim/.ready
+	.sim/bin/dro-gait sim walk --grounds sand,gravel,mud
+
 test: setup
 	$(BIN)/python -m pytest
+
+test-sim: .sim/.ready
+	.sim/bin/python -c "from dro_gait.sim.gazebo import bindings; bindings()"
+	.sim/bin/python -m pytest test/sim
 
 lint: setup
 	$(BIN)/ruff check .

@@ -27,9 +27,12 @@ def override_path(namespace: str) -> Path:
     return _located("", namespace, "override.json")
 
 
+def ros_home() -> Path:
+    return full_path(os.environ.get("ROS_HOME") or "~/.ros")
+
+
 def _located(named: str, namespace: str, default: str) -> Path:
-    home = Path(os.environ.get("ROS_HOME") or "~/.ros")
-    return full_path(named or home / "dro_gait" / namespace.strip("/") / default)
+    return full_path(named or ros_home() / "dro_gait" / namespace.strip("/") / default)
 
 
 def read_text(path: Path) -> str:

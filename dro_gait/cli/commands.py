@@ -3,26 +3,20 @@
 import csv
 import json
 import sys
-import tempfile
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 
+from dro_gait.cli.output import folder_for, progress_bar, say
 from dro_gait.config import Settings, read_parameters
 from dro_gait.errors import DroGaitError
-from dro_gait.progress import Progress
 
 
 def demo(options: Namespace) -> None:
     """log, train and serve the bundled example over ROS"""
     from dro_gait.nodes.demo import run_demo
 
-    folder = options.output or Path(tempfile.mkdtemp(prefix="dro_gait_demo_"))
-    folder.mkdir(parents=True, exist_ok=True)
-    run_demo(folder, partial(print, flush=True))
+    run_demo(folder_for("demo", options.output), say)
 
 
 def doctor(options: Namespace) -> int:
@@ -52,7 +46,7 @@ def import_(options: Namespace) -> None:
 
     settings = _settings(options, _fixed_by([options.output, *options.data]))
     workers = Workers(options.jobs, options.scheduler)
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         account = import_into(options.output, options.data, settings, workers, progress)
     print(account)
 
@@ -65,7 +59,7 @@ def train(options: Namespace) -> None:
     if options.output.suffix != ".npz":
         raise DroGaitError(f"the policy {options.output} needs a name that ends in .npz")
     settings = _settings(options, _fixed_by(options.data))
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         trained = train_files(options.data, options.output, settings, progress, site=options.site)
     print(trained.account)
 
@@ -93,7 +87,7 @@ def evaluate(options: Namespace) -> None:
     from dro_gait.learn.evaluation.summary import in_full
     from dro_gait.learn.problem import Problem
 
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         problem = Problem(log, settings, progress, ranges=policy.ranges)
         evaluation = assess(policy, problem, rules, progress)
     print(json.dumps(asdict(evaluation)) if options.json else in_full(evaluation, problem))
@@ -132,16 +126,3 @@ def _settings(options: Namespace, base: Settings) -> Settings:
     radii = {f"outcome_radius.{name}": radius for name, radius in getattr(options, "radius", ())}
     stored = read_parameters(options.config) if options.config else {}
     return Settings.parse(parameters | stored | given | radii)
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Progress]:
-    from tqdm import tqdm
-
-    with tqdm(total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
-
-        def progress(stage: str, done: float) -> None:
-            bar.set_description(stage, refresh=False)
-            bar.update(done - bar.n)
-
-        yield progress

@@ -1,7 +1,6 @@
 """Runs the nodes as processes, and plays the robot, where no real robot can hear."""
 
 import os
-import random
 import signal
 import subprocess
 import sys
@@ -21,26 +20,8 @@ from std_srvs.srv import Trigger
 
 from dro_gait.data.streams.messages import values_of
 from dro_gait.errors import DroGaitError
+from dro_gait.nodes.isolation import isolate
 from dro_gait.nodes.messages import LOSSLESS
-
-_WAYS_OUT = (
-    "CYCLONEDDS_URI",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "ROS_DISCOVERY_SERVER",
-    "ROS_STATIC_PEERS",
-)
-
-
-def isolate() -> None:
-    """Confines this process and its children to loopback and to a domain of their own."""
-    for name in _WAYS_OUT:
-        os.environ.pop(name, None)
-    domains = [str(n) for n in range(1, 100) if str(n) != os.environ.get("ROS_DOMAIN_ID")]
-    os.environ["ROS_DOMAIN_ID"] = random.SystemRandom().choice(domains)
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
-    if os.environ.get("ROS_DISTRO") == "humble":
-        os.environ["ROS_LOCALHOST_ONLY"] = "1"
 
 
 class Sandbox:
@@ -78,7 +59,7 @@ class Sandbox:
         self._context.shutdown()
 
     def start(self, name: str, parameters: Mapping[str, Any] = {}) -> "subprocess.Popen[bytes]":
-        """Starts the `selector`, `logger` or `trainer`."""
+        """Starts the `selector`, `logger`, `trainer` or `simulator`."""
         file = self.folder / f"{name}.yaml"
         file.write_text(
             yaml.safe_dump({"/**": {"ros__parameters": {"autostart": True, **parameters}}})

@@ -76,9 +76,8 @@ def _walked(known: Records | None, series: _Series) -> set[int]:
         return set()
     runs, stamps = known.log.run, known.column("stamp").tolist()
     slots = (int(stamp // _SLOT) if math.isfinite(stamp) else -1 for stamp in stamps)
-    return {
-        n for n, code in zip(slots, runs.codes, strict=True) if runs.names[code] == series.run(n)
-    }
+    rows = zip(slots, runs.codes, strict=True)
+    return {episode for episode, code in rows if runs.names[code] == series.run(episode)}
 
 
 def _walk(series: _Series, episode: int) -> Segment:
@@ -89,6 +88,4 @@ def _walk(series: _Series, episode: int) -> Segment:
     course = Course.mixture(settings.segment_length + _RUN_OUT, shift, generator)
     for segment in Episode(course, lambda *_: gait, settings).segments():
         return replace(segment, stamp=episode * _SLOT + segment.stamp, propensity=1 / len(GAITS))
-    raise DroGaitError(
-        f"episode {episode} gave no row, so Gazebo's physics is broken: reinstall it"
-    )
+    raise DroGaitError(f"episode {episode} gave no row: Gazebo is broken, so reinstall it")

@@ -1,9 +1,7 @@
 """A walk with no ROS: the robot's messages go straight to the logger's segment code."""
 
-import os
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing
 from types import SimpleNamespace
 
 from dro_gait.config import Settings
@@ -36,7 +34,7 @@ class Episode:
         """All are logged under the first gait: no switch ends one, so none hides what it cost."""
         recorder, pilot = Recorder(self._settings), self._pilot
         inputs = recorder.situation() | recorder.telemetry()
-        with closing(Robot(self._course, pilot(0.0, 0.0), step=step)) as robot, _on_one_core():
+        with closing(Robot(self._course, pilot(0.0, 0.0), step=step)) as robot:
             inputs["gait_actual"].handle(_Blank(data=robot.gait), 0.0)
             while not robot.finished:
                 for sample in robot.walk(PERCEPTION):
@@ -49,15 +47,3 @@ class Episode:
                 self.switches += gait != robot.gait
                 robot.switch(gait)
         yield from recorder.finish()
-
-
-@contextmanager
-def _on_one_core() -> Iterator[None]:
-    """Gazebo hands each step to a second thread, and waking that on another core costs a quarter."""
-    cores = os.sched_getaffinity(0)
-    current = int(Path("/proc/thread-self/stat").read_text().rpartition(")")[2].split()[36])
-    os.sched_setaffinity(0, {current})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)

@@ -1,9 +1,14 @@
 """Gazebo's Python bindings, whose names differ by release, kept away from any other Gazebo."""
 
 import os
-import uuid
-from functools import cache
+import shutil
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
@@ -23,11 +28,13 @@ class Bindings(NamedTuple):
     common: ModuleType
 
 
-@cache
 def bindings() -> Bindings:
-    """Gazebo finds its peers by multicast, so it gets loopback and a partition of its own."""
+    """Gazebo finds peers by multicast, so each process gets loopback and a partition of its own."""
     os.environ.pop("GZ_RELAY", None)
-    os.environ |= {"GZ_IP": "127.0.0.1", "GZ_PARTITION": f"dro_gait_{uuid.uuid4().hex[:8]}"}
+    os.environ |= {"GZ_IP": "127.0.0.1", "GZ_PARTITION": f"dro_gait_{os.getpid()}"}
+    # A conda environment that is not activated does not tell the renderer where its shaders are.
+    if (shaders := Path(sys.prefix, "lib", "OGRE-Next")).is_dir():
+        os.environ.setdefault("OGRE2_RESOURCE_PATH", str(shaders))
     for names in _MODULES:
         try:
             return Bindings(*map(import_module, names))
@@ -36,3 +43,17 @@ def bindings() -> Bindings:
     raise DroGaitError(
         "Gazebo Harmonic or newer is missing: run `make sim`, and then use .sim/bin/dro-gait"
     )
+
+
+@contextmanager
+def window() -> Iterator[None]:
+    """Gazebo's own, onto this process's world."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    if not (program := shutil.which("gz", path=path)):
+        raise DroGaitError("there is no `gz` to show the window: install it, or leave out `gui`")
+    environment = os.environ | {"PATH": path}
+    with subprocess.Popen([program, "sim", "-g"], env=environment, start_new_session=True) as gui:
+        try:
+            yield
+        finally:
+            os.killpg(gui.pid, signal.SIGKILL)  # `gz` only starts the window's process.

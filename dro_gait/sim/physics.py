@@ -51,6 +51,7 @@ class Physics:
             self._fixture = self._gz.sim.TestFixture(str(file))
             self._fixture.on_pre_update(self._update)
             self._fixture.finalize()
+            self._fixture.server().run(True, 1, False)
         # Gazebo has taken these over, and would answer Ctrl-C by standing still.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.getsignal(number))

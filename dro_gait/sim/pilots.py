@@ -1,15 +1,20 @@
 """Ways to choose the gait along a course."""
 
 import random
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from dro_gait.config import Settings
 from dro_gait.data.tables.rules import Rules
+from dro_gait.serve.advice import check_fit
 from dro_gait.serve.policy import Policy
 from dro_gait.serve.selector import Selector
-from dro_gait.sim.course import GROUNDS, Course
+from dro_gait.sim.course import GROUNDS, Course, Shift
 from dro_gait.sim.episode import Pilot
+from dro_gait.sim.robot import parameters_of
+
+RULES, ORACLE = "rules", "oracle"
 
 
 class Contender(Protocol):
@@ -48,3 +53,13 @@ class Oracle(NamedTuple):
 
     def pilot(self, course: Course, settings: Settings) -> Pilot:
         return lambda x, _: self.gaits[list(GROUNDS)[course.view(x, true=True).argmax()]]
+
+
+def contenders_from(policies: Sequence[Path], rules: Path) -> dict[str, Contender]:
+    """A policy is named after its file, unless that could be taken for another contender."""
+    settings, contenders = Settings.parse(parameters_of(Shift())), dict[str, Contender]()
+    names = [*(path.stem for path in policies), RULES, ORACLE, *settings.gaits]
+    for path in policies:
+        check_fit(policy := Policy.load(path), settings)
+        contenders[path.stem if names.count(path.stem) == 1 else str(path)] = Served(policy)
+    return contenders | {RULES: Ruled(Rules.read(rules, settings, settings.gaits))}

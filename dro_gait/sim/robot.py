@@ -1,7 +1,7 @@
 """The simulated robot as the nodes meet it: a gait goes in, and messages come out."""
 
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from dro_gait.config import Settings
@@ -20,12 +20,18 @@ TYPES = {
     "joint_states": "sensor_msgs/msg/JointState",
     "terrain": "std_msgs/msg/Float32MultiArray",
 }
+_BEHAVIOUR = (
+    *("switch", "explore", "outcomes"),
+    *("segment_length", "terrain_timeout", "transition_time"),
+)
 _FIRST_STEPS, _FIRST_WAY = 1.5, 0.02
 
 
-def parameters_of(shift: Shift) -> dict[str, Any]:
-    """What the logger and the selector must know of this robot."""
-    return {
+def parameters_of(shift: Shift, given: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """Of `given`, which may describe and command a real robot, only the behaviour is kept."""
+    Settings.parse(given)
+    kept = {key: v for key, v in given.items() if key.partition(".")[0] in _BEHAVIOUR and v != []}
+    return kept | {
         "robot": sdf.ROBOT,
         "terrains": list(GROUNDS),
         "gaits": list(GAITS),

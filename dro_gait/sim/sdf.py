@@ -27,6 +27,7 @@ def world(course: Course, step: float, scenery: str | None = None) -> str:
     return f"""<sdf version="1.9"><world name="{WORLD}">
 <physics name="fixed" type="dart"><max_step_size>{step}</max_step_size>
   <real_time_factor>0</real_time_factor></physics>
+<gz:policies><include_server_config_plugins>false</include_server_config_plugins></gz:policies>
 <plugin filename="gz-sim-physics-system" name="gz::sim::systems::Physics"/>
 {"" if scenery is None else _SCENERY + scenery}
 <model name="ground"><static>true</static>
@@ -46,9 +47,8 @@ class _Shapes:
 
     def drawn(self, geometry: str, pose: str, colour: Numbers) -> str:
         paint = f"<ambient>{_listed(colour)}</ambient><diffuse>{_listed(colour)}</diffuse>"
-        return (
-            self._element("visual", geometry, f"{pose}<material>{paint}</material>") * self._visible
-        )
+        visual = self._element("visual", geometry, f"{pose}<material>{paint}</material>")
+        return visual if self._visible else ""
 
     def _element(self, tag: str, geometry: str, rest: str) -> str:
         self._count += 1

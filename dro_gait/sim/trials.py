@@ -1,7 +1,7 @@
 """`sim evaluate`: policies, rules, fixed gaits and an oracle, all on the same trails."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+import itertools
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +15,10 @@ from dro_gait.sim.course import GROUNDS, SHIFTS, Course
 from dro_gait.sim.episode import Episode
 from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.gazebo import bindings
-from dro_gait.sim.pilots import Contender, Fixed, Oracle
+from dro_gait.sim.pilots import ORACLE, Contender, Fixed, Oracle
 from dro_gait.sim.robot import parameters_of
 from dro_gait.terrain.fractions import Floats
 
-ORACLE = "oracle"
 _TRAILS = 2**32
 """Keeps the seeds of trails apart from those of `sim collect`."""
 
@@ -54,43 +53,36 @@ class Trial(NamedTuple):
 
 def compete(
     contenders: Mapping[str, Contender],
-    shifts: Sequence[str],
+    shift: str,
     trails: int,
     seed: int,
     workers: Workers,
     progress: Progress,
-) -> Iterator[tuple[str, Trial]]:
-    """For each shift. The fixed gaits and the oracle always take part."""
+) -> Trial:
+    """The fixed gaits and the oracle always take part."""
     bindings()
+    walks: dict[str, list[Walk]] = {}
     contenders = {**contenders, **{gait: Fixed(gait) for gait in GAITS}}
-    for shift in shifts:
-        course = [Trail(shift, seed, number) for number in range(trails)]
-        walks = walk_all(contenders, course, workers, partial(_staged, progress, shift))
-        oracle = hindsight(walks)
-        walks |= walk_all({ORACLE: oracle}, course, workers, partial(_staged, progress, ORACLE))
-        yield shift, Trial(walks, oracle.gaits)
+    total = trails * (len(contenders) + 1)
+
+    def walk_all(group: Mapping[str, Contender]) -> None:
+        entries = list(itertools.product(group, (Trail(shift, seed, n) for n in range(trails))))
+        results = workers.map(_walk, [(group[name], trail) for name, trail in entries])
+        for (name, _), walk in zip(entries, results, strict=True):
+            walks.setdefault(name, []).append(walk)
+            progress(shift, sum(map(len, walks.values())) / total)
+
+    walk_all(contenders)
+    oracle = _hindsight(walks)
+    walk_all({ORACLE: oracle})
+    return Trial(walks, oracle.gaits)
 
 
-def hindsight(walks: Mapping[str, list[Walk]]) -> Oracle:
+def _hindsight(walks: Mapping[str, list[Walk]]) -> Oracle:
     """The gait that was cheapest on each ground of these very trails."""
     costs, counts = np.stack([np.sum([w.by_ground for w in walks[gait]], 0) for gait in GAITS], 1)
     means = np.where(counts > 0, costs / counts.clip(min=1), np.inf)
     return Oracle(dict(zip(GROUNDS, (list(GAITS)[best] for best in means.argmin(0)), strict=True)))
-
-
-def walk_all(
-    contenders: Mapping[str, Contender], trails: list[Trail], workers: Workers, progress: Progress
-) -> dict[str, list[Walk]]:
-    entries = [(contender, trail) for contender in contenders.values() for trail in trails]
-    walks: dict[str, list[Walk]] = {name: [] for name in contenders}
-    for done, walk in enumerate(workers.map(_walk, entries)):
-        walks[list(contenders)[done // len(trails)]].append(walk)
-        progress("walking", (done + 1) / len(entries))
-    return walks
-
-
-def _staged(progress: Progress, label: str, stage: str, done: float) -> None:
-    progress(f"{stage}: {label}", done)
 
 
 def _walk(entry: tuple[Contender, Trail]) -> Walk:
@@ -106,5 +98,5 @@ def _walk(entry: tuple[Contender, Trail]) -> Walk:
 
     ground = [course.view(x, true=True).argmax() for x in ends.mean(0)]
     weights = cost.total_cost(outcomes, settings), None
-    by_ground = np.array([np.bincount(ground, each, len(GROUNDS)) for each in weights])
+    by_ground = np.array([np.bincount(ground, each, len(GROUNDS)) for each in weights], float)
     return Walk(float(energy + penalties), falls, episode.switches, course.length, by_ground)

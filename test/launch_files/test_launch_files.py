@@ -17,7 +17,7 @@ from ament_index_python import get_package_share_path
 from launch import LaunchDescription
 from launch.actions import IncludeLaunchDescription, SetEnvironmentVariable
 
-from dro_gait.nodes.sandbox import isolate
+from dro_gait.nodes.isolation import isolate
 
 CONFIG = str(Path(__file__).parents[2] / "config" / "dro_gait.yaml")
 SHARED = {"namespace": "go2", "params_file": CONFIG, "use_sim_time": "true", "log_level": "info"}

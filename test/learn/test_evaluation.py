@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.world import random_world
 from dro_gait import evaluate, train
-from dro_gait.learn.evaluation.estimates import over_runs
+from dro_gait.learn.evaluation.intervals import over_runs
 from logs import columns, two_gaits
 
 WORLD = replace(random_world(3, 3, seed=5), rows=6000, bias=2.0)

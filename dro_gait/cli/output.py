@@ -1,0 +1,30 @@
+"""Where commands put what they show."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from dro_gait.progress import Progress
+
+say = partial(print, flush=True)
+
+
+def folder_for(name: str, chosen: Path | None) -> Path:
+    folder = chosen or Path(tempfile.mkdtemp(prefix=f"dro_gait_{name}_"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    from tqdm import tqdm
+
+    with tqdm(total=1, bar_format="{l_bar}{bar}| {elapsed}", leave=False, disable=None) as bar:
+
+        def progress(stage: str, done: float) -> None:
+            bar.set_description(stage, refresh=False)
+            bar.update(done - bar.n)
+
+        yield progress

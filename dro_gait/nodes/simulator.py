@@ -1,0 +1,82 @@
+"""simulator_node: the Gazebo quadruped as a robot on ROS. It ends at the end of its course."""
+
+import threading
+import time
+from contextlib import ExitStack, closing
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.time import Time
+from std_msgs.msg import String
+
+from dro_gait.config import spelled_as
+from dro_gait.nodes.base import ros_context
+from dro_gait.nodes.inlet import Inlet
+from dro_gait.nodes.interfaces import resolve
+from dro_gait.nodes.messages import LATCHED, LOSSLESS
+from dro_gait.sim.gaits import GAITS, SAFE_GAIT
+from dro_gait.sim.gazebo import window
+from dro_gait.sim.physics import SAMPLING
+from dro_gait.sim.robot import TYPES, Robot
+from dro_gait.sim.scene import Scene
+
+_DISCOVERY = 1.0
+"""Seconds between the first gait and the first step, for other nodes to find the robot."""
+
+
+class SimulatorNode(Node):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("simulator_node")
+        self._scene = Scene.parse({key: p.value for key, p in self._parameter_overrides.items()})
+        self._robot = Robot(
+            self._scene.course(), SAFE_GAIT, scenery="" if self._scene.gui else None
+        )
+        self._types = {topic: resolve(name) for topic, name in TYPES.items()}
+        self._outlets = {t: self.create_publisher(k, t, LOSSLESS) for t, k in self._types.items()}
+        self._ticks = self.create_publisher(resolve("rosgraph_msgs/Clock"), "/clock", 10)
+        self._actual = self.create_publisher(String, "gait_actual", LATCHED)
+        self._inlet = Inlet(self, ("std_msgs/msg/String",), "gait", self._on_gait, latched=True)
+        self._announced = ""
+
+    @classmethod
+    def run(cls, stop: threading.Event) -> None:
+        with ros_context(), ExitStack() as stack:
+            node, executor = cls(), SingleThreadedExecutor()
+            stack.callback(node.destroy_node)
+            stack.enter_context(closing(node._robot))
+            if node._scene.gui:
+                stack.enter_context(window())
+            executor.add_node(node)
+            node._walk(executor, stop)
+
+    def _walk(self, executor: rclpy.executors.Executor, stop: threading.Event) -> None:
+        robot, say = self._robot, self.get_logger().info
+        say(f"Waiting for a gait, to walk {robot.course.length:.1f} m")
+        while not (self._announced or stop.is_set()):
+            self._inlet.match()
+            executor.spin_once(timeout_sec=0.1)
+        due = time.monotonic() + _DISCOVERY
+        while not (robot.finished or stop.is_set()):
+            executor.spin_once(timeout_sec=max(0.0, due - time.monotonic()))
+            if (now := time.monotonic()) >= due:
+                # Time that is lost stays lost: catching up would leave the selector behind.
+                due = max(due + SAMPLING / self._scene.speed, now)
+                self._step()
+        say(f"Walked {robot.x:.1f} m in {robot.time:.1f} s")
+
+    def _step(self) -> None:
+        for sample in self._robot.walk(SAMPLING):
+            self._ticks.publish(self._ticks.msg_type(clock=Time(seconds=sample.time).to_msg()))
+            for topic, message in self._robot.messages(sample, lambda topic: self._types[topic]()):
+                self._outlets[topic].publish(message)
+
+    def _on_gait(self, message: String, _: float) -> None:
+        if not (gait := spelled_as(message.data, tuple(GAITS))):
+            known = ", ".join(GAITS)
+            self.get_logger().warning(f"{message.data!r} is not one of {known}", once=True)
+        elif gait != self._announced:
+            self._robot.switch(gait)
+            self._announced = gait
+            self._actual.publish(String(data=gait))
+            self.get_logger().info(f"At {self._robot.x:.1f} m: {gait}")

@@ -1,0 +1,54 @@
+"""What a user chooses of a closed-loop walk."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+
+from dro_gait.config import values
+from dro_gait.sim.course import GROUNDS, SHIFTS, STRETCH, STRIP, Course
+
+MAX_STRETCHES = 100
+"""Each step of the physics visits every stone, so a longer course falls far behind real time."""
+
+
+def _key(default: Any, parse: Any, meaning: str) -> Any:
+    return field(default=default, metadata={"parse": parse, "meaning": meaning})
+
+
+def _grounds(value: Any) -> tuple[str, ...]:
+    names = value.replace(",", " ").split() if isinstance(value, str) else list(value)
+    if len(names) > MAX_STRETCHES:
+        raise ValueError(f"at most {MAX_STRETCHES} names")
+    return tuple(map(values.choice(tuple(GROUNDS)), names))
+
+
+@dataclass(frozen=True)
+class Scene:
+    grounds: tuple[str, ...] = _key((), _grounds, "Such as sand,mud; if unset, a random trail")
+    laps: int = _key(2, values.count, "Of a random trail, each over all four grounds")
+    shift: str = _key("familiar", values.choice(tuple(SHIFTS)), f"One of {', '.join(SHIFTS)}")
+    seed: int = _key(0, values.count, "Of the trail and its stones")
+    speed: float = _key(1.0, values.number(0.01), "Simulated seconds in a real one, at most")
+    gui: bool = _key(False, values.switch, "Show Gazebo's window")
+
+    @classmethod
+    def meanings(cls) -> dict[str, str]:
+        return {key.name: key.metadata["meaning"] for key in fields(cls)}
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> "Scene":
+        chosen = (key for key in fields(cls) if given.get(key.name) not in (None, ""))
+        scene = cls(
+            **{k.name: values.checked(k.name, k.metadata["parse"], given[k.name]) for k in chosen}
+        )
+        values.checked("laps", values.number(1, MAX_STRETCHES // len(GROUNDS)), scene.laps)
+        return scene
+
+    def course(self) -> Course:
+        shift, generator = SHIFTS[self.shift], np.random.default_rng(self.seed)
+        if not self.grounds:
+            return Course.trail(self.laps, shift, generator)
+        classes = [list(GROUNDS).index(name) for name in self.grounds]
+        return Course.of(np.repeat(classes, round(STRETCH / STRIP)), shift, generator)

@@ -1,0 +1,9 @@
+"""Walks the Gazebo quadruped under the selector, and logs it."""
+
+from launch import LaunchDescription
+
+from dro_gait.nodes.launching import describe_simulation
+
+
+def generate_launch_description() -> LaunchDescription:
+    return describe_simulation()

@@ -1,0 +1,74 @@
+"""Whole processes, since Gazebo does not survive a fork."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from dro_gait import Settings
+from dro_gait.data.dataset import count_rows
+from dro_gait.data.sources import read_records
+from dro_gait.files import EXAMPLE_LOG
+
+pytestmark = pytest.mark.usefixtures("gazebo")
+SIM = [sys.executable, "-m", "dro_gait", "sim"]
+
+
+def sim(*arguments):
+    return subprocess.run([*SIM, *map(str, arguments)], capture_output=True, text=True)
+
+
+def test_collect_resumes_after_ctrl_c_to_the_rows_of_the_bundled_log(tmp_path):
+    output = tmp_path / "walks.db"
+    with subprocess.Popen(
+        [*SIM, "collect", "--episodes", "500", "-o", output, "--jobs", "1"],
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while process.poll() is None and not (output.exists() and _rows(output)):
+            time.sleep(0.2)
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate(timeout=20)[1], process.returncode) == (b"", 130)
+    done = count_rows(output)
+    result = sim("collect", "--episodes", done + 4, "-o", output, "--jobs", 2)
+    assert result.stdout.startswith(f"Walked 4 episodes, after {done} that")
+    assert not result.stderr
+    ours, bundled = (read_records([path], Settings()).log for path in (output, EXAMPLE_LOG))
+    assert len(ours) == done + 4
+    bundled = bundled.take(np.arange(len(ours)))
+    assert [ours.gait.names[c] for c in ours.gait.codes] == [
+        bundled.gait.names[c] for c in bundled.gait.codes
+    ]
+    # Stones amplify rounding, so on another machine only the typical row is the same.
+    assert np.nanmedian(abs(ours.outcomes["energy"] / bundled.outcomes["energy"] - 1)) < 0.1
+
+
+def _rows(path):
+    try:
+        return count_rows(path)
+    except ValueError:
+        return 0  # It is being written.
+
+
+def test_collect_leaves_another_robot_s_log_alone(tmp_path):
+    (table := tmp_path / "real.csv").write_text("sand,gravel,mud,rock,gait,cost\n1,0,0,0,trot,2\n")
+    result = sim("collect", "--episodes", 1, "-o", table)
+    assert (result.returncode, len(table.read_text().splitlines())) == (1, 2)
+    assert "another robot's walks" in result.stderr
+
+
+def test_evaluate_pairs_every_contender_on_the_same_trails():
+    result = sim("evaluate", "example", "--trails", 2, "--json")
+    standings = json.loads(result.stdout)["familiar"]
+    contenders = standings["contenders"]
+    assert list(contenders) == ["policy", "rules", "crawl", "trot", "high_step", "oracle"]
+    costs = {name: each["cost"]["estimate"] for name, each in contenders.items()}
+    for name, each in contenders.items():
+        assert each["difference"]["estimate"] == pytest.approx(costs["policy"] - costs[name])
+    assert 1.5 * costs["policy"] < costs["trot"]
+    assert contenders["policy"]["switches_per_km"] > contenders["crawl"]["switches_per_km"] == 0
+    assert standings["oracle"]["sand"] == "trot"

@@ -1,0 +1,82 @@
+import math
+
+import numpy as np
+import pytest
+
+from dro_gait import DroGaitError, Settings
+from dro_gait.sim import body
+from dro_gait.sim.course import GROUNDS, SHIFTS, WIDTH, Course, Shift
+from dro_gait.sim.gaits import GAITS, STANDING, Controller
+from dro_gait.sim.robot import parameters_of
+from dro_gait.sim.scene import Scene
+
+
+def foot(roll, thigh, calf, side):
+    """Forward kinematics, by rotating each bone."""
+    x = -body.BONE * (math.sin(thigh) + math.sin(thigh + calf))
+    y, z = side * body.THIGH_OFFSET, -body.BONE * (math.cos(thigh) + math.cos(thigh + calf))
+    cos, sin = math.cos(roll), math.sin(roll)
+    return np.array([x, cos * y - sin * z, sin * y + cos * z])
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_leg_reaches_where_it_is_sent(side):
+    for place in np.random.default_rng(0).uniform(
+        [-0.15, 0.05, -0.33], [0.15, 0.15, -0.15], (50, 3)
+    ):
+        place[1] *= side
+        assert foot(*body.reach(*place, side), side) == pytest.approx(place)
+
+
+def test_bearing_torques_do_the_virtual_work_of_the_load():
+    x, y = 0.08, body.THIGH_OFFSET
+    angles = np.array(body.reach(x, y, -0.28, 1))
+    rises = [(foot(*(angles + d), 1) - foot(*angles, 1))[2] / 1e-7 for d in 1e-7 * np.eye(3)]
+    assert body.bearing(50, x, y, angles[1:].sum()) == pytest.approx(-50 * np.array(rises), 1e-4)
+
+
+def test_no_change_of_gait_makes_a_foot_jump():
+    controller, generator, path = Controller("crawl", 0.004), np.random.default_rng(0), []
+    for _ in range(30):
+        controller.switch(str(generator.choice(list(GAITS))))
+        for _ in range(generator.integers(20, 200)):
+            controller.torques(STANDING, [0] * 12, 0, 0)
+            path.append(foot(*controller._targets[6:9], 1))
+    assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() < 0.004 * 4  # m/s
+
+
+@pytest.mark.parametrize("shift", SHIFTS.values(), ids=SHIFTS)
+def test_a_trail_has_its_shares_and_its_stones(shift):
+    course = Course.trail(25, shift, np.random.default_rng(0))
+    views = [course.view(x, true=True) for x in np.linspace(0, course.length, 2000)]
+    shares = np.array(shift.shares) / sum(shift.shares)
+    assert np.mean(views, 0) == pytest.approx(shares, abs=0.01)
+    rocks = [stone.size[2] for stone in course.stones if stone.ground == GROUNDS["rock"]]
+    assert len(rocks) == pytest.approx(20 * WIDTH * shares[3] * course.length, rel=0.1)
+    assert np.mean(rocks) == pytest.approx(0.04 * shift.heights, rel=0.02)
+    assert np.mean(course.seen != course.strips) == pytest.approx(0.75 * shift.misreading, abs=0.03)
+
+
+def test_a_seed_gives_one_course_and_misreading_changes_no_stone():
+    plain, noisy, other = (
+        Course.mixture(2.0, shift, np.random.default_rng(seed))
+        for shift, seed in ((Shift(), 3), (SHIFTS["noise"], 3), (Shift(), 4))
+    )
+    assert plain.stones == noisy.stones != other.stones
+
+
+def test_a_real_robot_s_file_cannot_make_the_simulation_command_it():
+    given = Settings.load("config/robots/go2.yaml").parameters() | {"switch.dwell": 2.0}
+    given |= {"dataset": "real.db", "topics.imu": "/go2/imu"}
+    settings = Settings.parse(parameters_of(SHIFTS["payload"], given))
+    assert not (settings.command_topic or settings.topics or settings.dataset)
+    assert (settings.switch_dwell, settings.mass) == (2.0, 15.0)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"grounds": "sand,ice"}, {"laps": 0}, {"laps": 10**6}, {"shift": "wind"}, {"speed": 0}],
+)
+def test_a_bad_scene_is_refused_by_name(given):
+    with pytest.raises(DroGaitError, match=f"`{next(iter(given))}` must be"):
+        Scene.parse(given)

@@ -1,0 +1,95 @@
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from dro_gait import DroGaitError, Settings
+from dro_gait.sim import body, sdf
+from dro_gait.sim.course import SHIFTS, Course, Shift
+from dro_gait.sim.episode import Episode
+from dro_gait.sim.gaits import GAITS
+from dro_gait.sim.robot import Robot, parameters_of
+
+pytestmark = pytest.mark.usefixtures("gazebo")
+SAND, GRAVEL, MUD, ROCK = range(4)
+
+
+def course(ground, strips=10, shift=SHIFTS["familiar"], seed=0):
+    return Course.of([ground] * strips, shift, np.random.default_rng(seed))
+
+
+def first_row(gait, on, **options):
+    settings = Settings.parse(parameters_of(on.shift))
+    return next(Episode(on, lambda *_: gait, settings).segments(**options))
+
+
+@pytest.mark.parametrize("gait", GAITS)
+def test_each_gait_walks_straight_at_its_speed_and_its_row_has_its_energy(gait):
+    with closing(Robot(course(SAND, 20), gait)) as robot:
+        robot.walk(1.0)
+        samples = robot.walk(3.0)
+    (x, y, _), torques = np.transpose([s.position for s in samples]), [s.torques for s in samples]
+    speed = (x[-1] - x[0]) / 3
+    assert speed == pytest.approx(GAITS[gait].speed, rel=0.15)
+    assert np.mean([s.velocity[0] for s in samples]) == pytest.approx(speed, rel=0.05)
+    assert abs(y).max() < 0.06
+    watts = abs(np.multiply(torques, [s.speeds for s in samples])) + 0.3 * np.square(torques)
+    energy = (watts.sum(1).mean() + 30) / (12 * 9.81 * speed)
+    assert first_row(gait, course(SAND)).outcomes["energy"] == pytest.approx(energy, rel=0.05)
+
+
+@pytest.mark.parametrize("payload", [0.0, 3.0])
+def test_a_standing_robot_s_knees_carry_its_weight(payload):
+    with closing(Robot(course(SAND, shift=Shift(payload=payload)), "crawl")) as robot:
+        robot._physics.controller.stop()
+        sample = robot.walk(1.0)[-1]
+    # Each foot's force, from the thigh's and the knee's torque, with the legs' own weight neglected.
+    carried = 0.0
+    for (_, thigh, calf), (_, *torques) in zip(
+        *np.reshape([sample.angles, sample.torques], (2, 4, 3)), strict=True
+    ):
+        upper, lower = (
+            body.BONE * np.array([np.cos(a), -np.sin(a)]) for a in (thigh, thigh + calf)
+        )
+        carried += np.linalg.solve([upper + lower, lower], torques)[1]
+    assert 0.8 < carried / ((body.MASS + payload) * 9.81) < 1.02
+
+
+def test_a_finer_step_gives_the_same_energy_and_the_same_step_the_same_row():
+    coarse, again, fine = (first_row("crawl", course(MUD), step=s) for s in (0.004, 0.004, 0.001))
+    assert coarse == again
+    assert coarse.outcomes["energy"] == pytest.approx(fine.outcomes["energy"], rel=0.1)
+
+
+def test_the_ground_decides_which_gait_is_cheap():
+    def energy(gait, ground, shift="familiar"):
+        return first_row(gait, course(ground, shift=SHIFTS[shift])).outcomes["energy"]
+
+    assert 1.5 * energy("trot", SAND) < energy("crawl", SAND)
+    assert 1.5 * energy("crawl", MUD) < energy("trot", MUD)
+    assert energy("crawl", MUD) < energy("crawl", MUD, "wet")
+
+
+def test_a_robot_that_trips_is_stood_up_and_finishes():
+    on = course(ROCK, 16, SHIFTS["obstacles"])
+    episode = Episode(on, lambda *_: "trot", Settings.parse(parameters_of(on.shift)))
+    failures = sum(row.outcomes["fell"] + row.outcomes["stuck"] for row in episode.segments())
+    assert 1 <= failures <= 10
+    assert episode.places[-1] >= on.length
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("gz-sim-physics-system", "no-such-system", "physics did not load"),
+        ("<axis>", "<axis><limit><lower>-1e-3</lower><upper>1e-3</upper></limit>", "never moved"),
+    ],
+)
+def test_a_broken_world_is_an_error_and_not_a_cheap_walk(monkeypatch, old, new, complaint):
+    # With scenery, since Gazebo gives its default systems to a world that has none.
+    world, scenery = sdf.world, ""
+    monkeypatch.setattr(
+        sdf, "world", lambda on, step, _: world(on, step, scenery).replace(old, new)
+    )
+    with pytest.raises(DroGaitError, match=complaint):
+        first_row("trot", course(SAND))
