@@ -37,6 +37,8 @@ LEGS = (
     Leg("rl", -0.19, 0.047),
     Leg("rr", -0.19, -0.047),
 )
+FOOTHOLDS = [(leg.x, leg.y + leg.side * THIGH_OFFSET) for leg in LEGS]
+"""Where the feet of a standing robot are."""
 JOINTS = [f"{leg.name}_{part}" for leg in LEGS for part in PART_MASSES]
 MASS = TRUNK_MASS + len(LEGS) * sum(PART_MASSES.values())
 

@@ -39,7 +39,6 @@ MARGIN = 0.6
 WIDTH = 0.8
 """Of the band that holds the stones."""
 STRETCH = 3.2
-_FIRST_FOOTHOLDS = [(leg.x, leg.y + leg.side * body.THIGH_OFFSET) for leg in body.LEGS]
 
 
 class Shift(NamedTuple):
@@ -144,7 +143,7 @@ class Course:
 
 def _in_the_way(stone: Stone) -> bool:
     reach = math.hypot(*stone.size[:2]) / 2 + body.FOOT_RADIUS
-    return any(math.dist(stone[:2], foot) < reach for foot in _FIRST_FOOTHOLDS)
+    return any(math.dist(stone[:2], foot) < reach for foot in body.FOOTHOLDS)
 
 
 def _stones(strips: Indices, shift: Shift, generator: Generator) -> Iterator[Stone]:

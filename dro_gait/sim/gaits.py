@@ -36,6 +36,10 @@ _CARRIED = 0.9 * body.MASS * GRAVITY
 _STEERING, _MAX_STEERING = 1.5, 0.5
 _HOMING = 2.0
 """Radians of heading for each metre off the centre line."""
+_LEVELLING, _MAX_LEVELLING = 0.9, 0.06
+"""The share of a corner's sinking that its leg makes up for, and the most that it does (m)."""
+_TILT_LAG = 0.03
+"""Seconds over which tilt is smoothed, or levelling would make the legs buzz."""
 _SIDES = [leg.side for leg in body.LEGS]
 
 STANDING = [
@@ -46,14 +50,14 @@ STANDING = [
 
 
 class Controller:
-    """Blind: the feet follow fixed arcs under joint PD, and only the heading is corrected."""
+    """Blind: the feet follow fixed arcs under joint PD, corrected for heading and tilt."""
 
     def __init__(self, gait: str, period: float) -> None:
         self.gait, self._period = gait, period
         self._goal = GAITS[gait]
         self._now = self._before = _on_the_spot(self._goal)
         self._blended, self._cycle = -_STAND / _BLEND, 0.0
-        self._targets = STANDING
+        self._targets, self._roll, self._pitch = STANDING, 0.0, 0.0
 
     def switch(self, gait: str) -> None:
         if gait != self.gait and self._goal.speed:
@@ -64,22 +68,29 @@ class Controller:
         self._aim_for(_on_the_spot(self._now))
 
     def torques(
-        self, angles: Sequence[float], speeds: Sequence[float], y: float, yaw: float
+        self, angles: Sequence[float], speeds: Sequence[float], y: float, attitude: Sequence[float]
     ) -> list[float]:
-        """Advances by one period."""
+        """Advances by one period. `attitude` is the trunk's roll, pitch and yaw."""
+        roll, pitch, yaw = attitude
         self._blend()
         self._cycle += self._now.frequency * self._period
-        steering = _STEERING * (yaw + math.atan(_HOMING * y))
-        targets, supports = self._pose(max(-_MAX_STEERING, min(_MAX_STEERING, steering)))
+        steering = _within(_MAX_STEERING, _STEERING * (yaw + math.atan(_HOMING * y)))
+        self._roll += (roll - self._roll) * self._period / _TILT_LAG
+        self._pitch += (pitch - self._pitch) * self._period / _TILT_LAG
+        rises = [
+            _within(_MAX_LEVELLING, _LEVELLING * (self._roll * left - self._pitch * ahead))
+            for ahead, left in body.FOOTHOLDS
+        ]
+        targets, supports = self._pose(steering, rises)
         earlier, self._targets = self._targets, targets
-        rate, limit = 1 / self._period, body.MAX_TORQUE
+        rate = 1 / self._period
         wanted = [
             _STIFFNESS * (target - angle) + _DAMPING * ((target - last) * rate - speed) + support
             for target, last, support, angle, speed in zip(
                 targets, earlier, supports, angles, speeds, strict=True
             )
         ]
-        return [t if -limit < t < limit else math.copysign(limit, t) for t in wanted]
+        return [_within(body.MAX_TORQUE, torque) for torque in wanted]
 
     def _aim_for(self, goal: Gait) -> None:
         self._goal, self._before, self._blended = goal, self._now, min(self._blended, 0.0)
@@ -90,7 +101,7 @@ class Controller:
             share, ends = min(1.0, max(0.0, self._blended)), (self._before, self._goal)
             self._now = Gait(*(a + share * (b - a) for a, b in zip(*ends, strict=True)))
 
-    def _pose(self, steering: float) -> tuple[list[float], list[float]]:
+    def _pose(self, steering: float, rises: list[float]) -> tuple[list[float], list[float]]:
         """Each joint's angle, and the torque that carries the robot's weight."""
         frequency, duty, speed, step_height, *leads = self._now
         phases = [(self._cycle + lead) % 1 for lead in leads]
@@ -100,18 +111,22 @@ class Controller:
         load = _CARRIED / max(1, sum(loaded))
         angles: list[float] = []
         supports: list[float] = []
-        for side, phase, carries in zip(_SIDES, phases, loaded, strict=True):
+        for side, phase, carries, rise in zip(_SIDES, phases, loaded, rises, strict=True):
             stride = speed / frequency * (1 + side * steering)
-            x, y, z = stride * (duty / 2 - phase), side * body.THIGH_OFFSET, -body.STANDING_HEIGHT
+            x, y = stride * (duty / 2 - phase), side * body.THIGH_OFFSET
             if phase >= duty:
                 # Over the ground, the foot leaves and lands with no speed.
                 swung = math.pi * (phase - duty) / (1 - duty)
                 x += stride * (1 - math.cos(swung)) / 2
-                z += step_height * math.sin(swung) ** 2
-            _, thigh, calf = leg = body.reach(x, y, z, side)
+                rise += (step_height - rise) * math.sin(swung) ** 2
+            _, thigh, calf = leg = body.reach(x, y, rise - body.STANDING_HEIGHT, side)
             angles += leg
             supports += body.bearing(load * carries, x, y, thigh + calf)
         return angles, supports
+
+
+def _within(limit: float, value: float) -> float:
+    return value if -limit < value < limit else math.copysign(limit, value)
 
 
 def _on_the_spot(gait: Gait) -> Gait:

@@ -108,7 +108,7 @@ class Physics:
         self._before = pose, angles, feet
 
         speeds = [(now - last) * rate for now, last in zip(angles, last_angles, strict=True)]
-        torques = self.controller.torques(angles, speeds, pose.y(), pose.yaw())
+        torques = self.controller.torques(angles, speeds, pose.y(), _parts(pose.rot().euler()))
         for joint, torque in zip(joints, torques, strict=True):
             joint.set_force(ecm, [torque])
         for link, foot, last in zip(self._feet, feet, last_feet, strict=True):

@@ -24,7 +24,8 @@ _BEHAVIOUR = (
     *("switch", "explore", "outcomes"),
     *("segment_length", "terrain_timeout", "transition_time"),
 )
-_FIRST_STEPS, _FIRST_WAY = 1.5, 0.02
+_FIRST_STEPS, _FIRST_WAY = 3.0, 0.005
+"""Within these seconds, even a robot that a stone holds up shifts by these metres."""
 
 
 def parameters_of(shift: Shift, given: Mapping[str, Any] = {}) -> dict[str, Any]:

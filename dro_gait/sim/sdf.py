@@ -77,9 +77,9 @@ def _robot(course: Course, shapes: _Shapes) -> Iterator[str]:
     _, thigh, calf = STANDING[:3]
     hip_size, half = (0.07, 0.07, 0.07), body.BONE / 2
     bone_sizes = (0.035, 0.03, body.BONE), (0.018, 0.018, body.BONE)
-    for leg in body.LEGS:
+    for leg, (_, y) in zip(body.LEGS, body.FOOTHOLDS, strict=True):
         hip, upper, lower = (f"{leg.name}_{part}" for part in body.PART_MASSES)
-        masses, y = list(body.PART_MASSES.values()), leg.y + leg.side * body.THIGH_OFFSET
+        masses = list(body.PART_MASSES.values())
         motor = shapes.drawn(_box(0.07, 0.1, 0.07), _pose(0, leg.side * 0.04, 0), _DARK)
         yield _link(hip, _pose(leg.x, leg.y, 0), masses[0], hip_size, 0.0, motor)
         yield _joint(hip, "trunk", axis=(1, 0, 0))

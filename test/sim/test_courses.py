@@ -40,7 +40,7 @@ def test_no_change_of_gait_makes_a_foot_jump():
     for _ in range(30):
         controller.switch(str(generator.choice(list(GAITS))))
         for _ in range(generator.integers(20, 200)):
-            controller.torques(STANDING, [0] * 12, 0, 0)
+            controller.torques(STANDING, [0] * 12, 0, (0, 0, 0))
             path.append(foot(*controller._targets[6:9], 1))
     assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() < 0.004 * 4  # m/s
 

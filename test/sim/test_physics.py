@@ -11,6 +11,8 @@ from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.robot import Robot, parameters_of
 
 pytestmark = pytest.mark.usefixtures("gazebo")
+TRUNK = '<link name="trunk">'
+BOLT = '<joint name="bolt" type="fixed"><parent>world</parent><child>trunk</child></joint>'
 SAND, GRAVEL, MUD, ROCK = range(4)
 
 
@@ -82,7 +84,7 @@ def test_a_robot_that_trips_is_stood_up_and_finishes():
     ("old", "new", "complaint"),
     [
         ("gz-sim-physics-system", "no-such-system", "physics did not load"),
-        ("<axis>", "<axis><limit><lower>-1e-3</lower><upper>1e-3</upper></limit>", "never moved"),
+        (TRUNK, BOLT + TRUNK, "never moved"),
     ],
 )
 def test_a_broken_world_is_an_error_and_not_a_cheap_walk(monkeypatch, old, new, complaint):
