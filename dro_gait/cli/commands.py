@@ -1,6 +1,5 @@
 """The commands. Each imports what it needs as it runs, so that `--help` is instant."""
 
-import csv
 import json
 import sys
 from argparse import Namespace
@@ -95,17 +94,17 @@ def evaluate(options: Namespace) -> None:
 
 def select(options: Namespace) -> None:
     """print the served gait for each terrain in a table"""
+    from dro_gait.data.log import Labels
     from dro_gait.data.sources import read_columns
-    from dro_gait.data.tables.sheets import for_spreadsheet
+    from dro_gait.data.tables.writing import as_csv
     from dro_gait.serve.policy import Policy
 
     policy = Policy.load(options.policy)
     names, classes = policy.settings.observed, len(policy.terrains)
     rows = read_columns(options.table, names)
     gaits = policy.select(rows[:, :classes], dict(zip(names, rows.T, strict=True)))
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(for_spreadsheet, [*names, "gait"]))
-    writer.writerows(zip(*rows.T.tolist(), map(for_spreadsheet, gaits), strict=True))
+    columns = dict(zip(names, rows.T, strict=True)) | {"gait": Labels.of(gaits)}
+    sys.stdout.write(as_csv(columns).decode())
 
 
 ALL = (demo, doctor, inspect, import_, train, evaluate, select)

@@ -63,6 +63,13 @@ def faults(outcomes: Outcomes, settings: Settings) -> Iterator[tuple[Mask, str]]
 
 def complete(known: Outcomes, rows: int, settings: Settings) -> dict[str, Floats]:
     """Every outcome's column: an unknown flag is 0, and any other unknown value is NaN."""
-    unknown = np.full(rows, np.nan)
-    outcomes = {name: known.get(name, unknown) for name in settings.outcome_names}
-    return outcomes | {name: np.nan_to_num(outcomes[name]) for name in FLAGS}
+    outcomes = {name: known.get(name, constant(np.nan, rows)) for name in settings.outcome_names}
+    for name in FLAGS:
+        flags = np.nan_to_num(outcomes[name]) if name in known else np.zeros(0)
+        outcomes[name] = flags if flags.any() else constant(0.0, rows)
+    return outcomes
+
+
+def constant(value: float, rows: int) -> Floats:
+    """A column that takes no memory."""
+    return np.broadcast_to(value, rows)

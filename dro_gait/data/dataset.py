@@ -1,9 +1,12 @@
 """The SQLite dataset: appended to by loggers and imports, and read meanwhile by the trainer."""
 
+import itertools
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -134,38 +137,45 @@ def read(path: Path, settings: Settings, *, extras: bool = True) -> Records:
         wanted = ("propensity", *settings.outcome_names, *settings.context)
         fixed = ("id", "run", "gait", *settings.terrains)
         numeric = [n for n in _columns(db) if n in wanted or (extras and n not in fixed)]
-        columns = _listed(["gait", "id", "run", *settings.terrains, *numeric])
-        query = f"SELECT {columns} FROM segments WHERE id > ? ORDER BY id LIMIT {_ROWS_PER_READ}"
-        blocks = [np.empty((0, 2 + len(settings.terrains) + len(numeric)))]
-        gaits = [Labels.of([])]
-        last = 0
-        while rows := db.execute(query, (last,)).fetchall():
-            gaits.append(Labels.of([row[0] for row in rows]))
-            try:
-                blocks.append(np.array([row[1:] for row in rows], np.float64))
-            except ValueError as error:
-                raise DroGaitError(f"{path} has text where a number belongs: {error}") from None
-            last = rows[-1][1]
+        try:
+            gait, ids, run, *values = _segments(db, ["run", *settings.terrains, *numeric])
+        except ValueError as error:
+            raise DroGaitError(f"{path} has text where a number belongs: {error}") from None
         uuids, runs, cuts = (
             dict(db.execute("SELECT id, uuid FROM runs")),
             _runs(db),
             _interruptions(db),
         )
-    ids, run, *values = np.concatenate(blocks).T
-    classes, (present, codes) = len(settings.terrains), np.unique(run, return_inverse=True)
-    names = [uuids.get(number, str(number)) for number in present]
-    numbers = dict(zip(map(column_name, numeric), values[classes:], strict=True))
+    run = Labels.of(run.astype(np.intp))
+    names = [uuids.get(int(number), number) for number in run.names]
+    run = Labels.coded(names, run.codes)
+    terrain = np.array([values.pop(0) for _ in settings.terrains]).T
+    numbers = dict(zip(map(column_name, numeric), values, strict=True))
     log = checked_log(
-        np.column_stack(values[:classes]),
-        Labels.concatenate(gaits),
-        Labels.coded(names, codes),
-        numbers,
-        settings,
-        lambda row: f"{path}, segment {ids[row]:.0f}",
+        terrain, gait, run, numbers, settings, lambda r: f"{path}, segment {ids[r]:.0f}"
     )
     return Records(
         log, extras_among(numbers, settings), dict.fromkeys(names, Run("table")) | runs, cuts
     )
+
+
+def _segments(db: sqlite3.Connection, names: Sequence[str]) -> list[Any]:
+    """The gaits, the ids and the named columns, of the rows that are there at the start."""
+    extent = "SELECT (SELECT count(*) FROM segments), (SELECT max(id) FROM segments)"
+    most, last_id = db.execute(extent).fetchone()
+    query = f"""SELECT gait, {_listed(["id", *names])} FROM segments
+        WHERE id > ? AND id <= ? ORDER BY id LIMIT {_ROWS_PER_READ}"""
+    columns, codes = [np.empty(most) for _ in range(1 + len(names))], np.empty(most, np.intp)
+    fields = np.dtype([("", object)] + [("", np.float64)] * len(columns))
+    gaits: defaultdict[object, int] = defaultdict(itertools.count().__next__)
+    done, after = 0, 0.0
+    while len(block := np.array(db.execute(query, (after, last_id)).fetchall(), fields)):
+        rows = slice(done, done := done + len(block))
+        codes[rows] = [gaits[name] for name in block["f0"]]
+        for number, column in enumerate(columns, 1):
+            column[rows] = block[f"f{number}"]
+        after = float(columns[0][done - 1])
+    return [Labels.coded(list(map(str, gaits)), codes[:done]), *(part[:done] for part in columns)]
 
 
 @contextmanager

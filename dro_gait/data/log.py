@@ -14,6 +14,8 @@ from dro_gait.data import cost
 from dro_gait.errors import DroGaitError
 from dro_gait.terrain.fractions import Floats, Indices, Mask, fault, normalise
 
+_SAMPLE = 2**12
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -24,8 +26,17 @@ class Labels:
 
     @classmethod
     def of(cls, values: ArrayLike) -> "Labels":
-        names, codes = np.unique(np.asarray(values).astype(str), return_inverse=True)
-        return cls(tuple(names.tolist()), codes.reshape(np.shape(values)))
+        cells = np.asarray(values)
+        if cells.dtype.kind not in "iuU":
+            cells = cells.astype(str)
+        # A sample holds nearly every name, and looking names up is far quicker than sorting rows.
+        distinct = np.unique(cells[:: 1 + len(cells) // _SAMPLE])
+        codes = distinct.searchsorted(cells)
+        if len(missed := cells[distinct.take(codes, mode="clip") != cells]):
+            distinct = np.union1d(distinct, missed)
+            codes = distinct.searchsorted(cells)
+        names, order = np.unique(distinct.astype(str), return_inverse=True)
+        return cls(tuple(names.tolist()), order[codes])
 
     @classmethod
     def coded(cls, names: Sequence[str], codes: Indices) -> "Labels":
@@ -139,7 +150,7 @@ def checked_log(
         lambda row: f"the gait {gait.names[gait.codes[row]]!r} is not in `gaits`: add it there",
     )
 
-    propensity = numbers.get("propensity", np.full(len(terrain), np.nan))
+    propensity = numbers.get("propensity", cost.constant(np.nan, len(terrain)))
     refuse((propensity <= 0) | (propensity > 1), "`propensity` must be above 0 and at most 1")
     outcomes = cost.complete(numbers, len(terrain), settings)
     for bad, problem in cost.faults(outcomes, settings):
@@ -158,7 +169,7 @@ def checked_observations(
     refuse = partial(_refuse, place)
     fractions, usable = normalise(terrain)
     refuse(~usable, lambda row: f"bad terrain: {fault(terrain[row].tolist(), terrain.shape[1])}")
-    total = terrain.sum(1)
+    total = terrain @ np.ones(terrain.shape[1])
     refuse(
         (abs(total - 1) > 0.101) & (abs(total - 100) > 10.1),
         lambda row: (

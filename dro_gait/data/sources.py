@@ -74,15 +74,11 @@ def read_site(path: Path, settings: Settings) -> Site:
         walks = read_records([path], settings).log
         return Site(walks.observations, walks)
     context = {name: table.numbers(name) for name in settings.context}
-    terrain = _stacked(table, settings.terrains)
+    terrain = table.matrix(settings.terrains)
     if not len(terrain):
         raise DroGaitError(f"there are no rows in {path}: sample the site first")
     return Site(np.hstack(checked_observations(terrain, context, settings, table.place)))
 
 
 def read_columns(path: Path, names: Sequence[str]) -> Floats:
-    return _stacked(Table(path, names), names)
-
-
-def _stacked(table: Table, names: Sequence[str]) -> Floats:
-    return np.column_stack([table.numbers(name) for name in names])
+    return Table(path, names).matrix(names)

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from dro_gait.config import Settings
 from dro_gait.learn.network import Network
 from dro_gait.progress import Progress, silent
 from dro_gait.robust.geometry import NARROW
@@ -14,12 +16,32 @@ from dro_gait.robust.geometry import NARROW
 Dual = Callable[[Tensor, Tensor, Tensor], Tensor]
 """From the loss at each point, λ and η to the value of a ball's dual."""
 
-STEPS = 200
-_LEARNING_RATE = 0.04
 _WARM_UP = 0.1
 _LOG_BARRIER = 0.15
+_FITTED_BARRIER = 100.0
+"""It holds a fitted start near the table: that is so sure of itself that one step can upset it."""
 _IMPROBABLE = -30.0
 """The least log-probability: lower ones change nothing, and denormal numbers are slow."""
+_FEWEST_TO_FIT = 500
+_CONTESTED = 0.3
+"""The regret up to which a gait's score matters to a fitted start."""
+
+
+class Schedule(NamedTuple):
+    steps: int
+    rate: float
+    skipped: float = 0.0
+    """The share of the annealing for which a least-squares fit to the table stands in."""
+
+
+FROM_RANDOM = Schedule(200, 0.04)
+
+
+def schedule_for(settings: Settings, points: int, gaits: int) -> Schedule:
+    # A plane underfits the table, a network overfits a short one, and sampling undoes any start.
+    if settings.model == "linear" or points < _FEWEST_TO_FIT or settings.gradient == "sampled":
+        return FROM_RANDOM
+    return Schedule(36 if len(settings.observed) <= 4 and gaits <= 8 else 100, 0.003, 0.6)
 
 
 def descend(
@@ -29,8 +51,9 @@ def descend(
     allowed: Tensor,
     dual: Dual,
     budget: float,
+    schedule: Schedule,
     progress: Progress = silent,
-) -> None:
+) -> Tensor:
     """Trains `network` in place on `costs` and `allowed`, both (points, gaits).
 
     The objective is the smoothed worst case of the softmax policy's cost, plus its mean cost over
@@ -38,31 +61,44 @@ def descend(
     optimum minimises both. While η rises, an entropy bonus fades, and so does a log barrier, which
     keeps a gradient on gaits that the softmax would give up too soon.
 
-    Nothing here reads a value back from the device.
+    Returns the smoothed worst case at each step. Nothing here reads a value back from the device.
     """
     costs, allowed = costs.T.contiguous(), allowed.T.contiguous()
     best = costs.masked_fill(~allowed, math.inf).amin(0)
-    regret = (costs - best).masked_fill(~allowed, 0)
+    regret, floor = (costs - best).masked_fill(~allowed, 0), best.min()
     # In units of the mean regret, the constants below suit costs of any size.
     unit = (regret.sum() / (allowed.sum() - len(best)).clamp(min=1)).clamp(min=1e-12)
-    regret, best = (regret / unit).float(), (best - best.min()) / unit
+    regret, best = (regret / unit).float(), (best - floor) / unit
     banned = torch.zeros_like(regret).masked_fill(~allowed, -1e4)
-    uniform = allowed / allowed.sum(0)
-    terrain = points.float()
+    terrain, anchor = points.float(), _LOG_BARRIER * allowed / allowed.sum(0)
+    if schedule.skipped:
+        weights = allowed / (1 + (regret / _CONTESTED) ** 2)
+        advantage = (weights * regret).sum(0) / weights.sum(0) - regret
+        scores = advantage / _temperature(schedule.skipped)
+        network.imitate(terrain, scores, weights * (allowed.sum(0) > 1))
+        anchor = _FITTED_BARRIER * (scores + banned).log_softmax(0).clamp(min=_IMPROBABLE).exp()
 
     log_multiplier = ((best.std() + 0.1) / math.sqrt(budget + 1e-6)).log().requires_grad_()
-    optimiser = _Adam([*network.layers, log_multiplier])
-    for step in range(STEPS):
-        done = step / STEPS
-        temperature = 0.5 * 0.01**done
-        log_policy = (network(terrain) + banned).log_softmax(0).clamp(min=_IMPROBABLE)
-        loss = best + (log_policy.exp() * (regret + temperature * log_policy)).sum(0)
-        eta = NARROW * 0.1 ** (1 - done) / (loss.max() - loss.min() + 0.1).detach()
+    optimiser, curve = _Adam([*network.layers, log_multiplier]), []
+    for step in range(schedule.steps):
+        done = step / schedule.steps
+        annealed = schedule.skipped + (1 - schedule.skipped) * done
+        temperature = _temperature(annealed)
+        log_policy = (network(terrain) + banned).log_softmax(0)
+        policy = log_policy.clamp(min=_IMPROBABLE).exp()
+        loss = best + (policy * (regret + temperature * log_policy)).sum(0)
+        eta = NARROW * 0.1 ** (1 - annealed) / (loss.max() - loss.min() + 0.1).detach()
         worst = dual(loss, log_multiplier.exp(), eta)
-        barrier = _LOG_BARRIER * temperature * (1 - done) * (uniform * log_policy).sum(0)
+        barrier = temperature * (1 - annealed) * (anchor * log_policy).sum(0)
         objective = worst + (loss - barrier).mean()
-        optimiser.step(objective, _LEARNING_RATE * min(done / _WARM_UP, 1, 2 * (1 - done)))
-        progress("training", (step + 1) / STEPS)
+        optimiser.step(objective, schedule.rate * min(done / _WARM_UP, 1, 2 * (1 - done)))
+        curve.append(worst.detach())
+        progress("training", (step + 1) / schedule.steps)
+    return floor + unit * torch.stack(curve)
+
+
+def _temperature(annealed: float) -> float:
+    return math.pow(0.01, annealed) / 2
 
 
 class _Adam:

@@ -4,11 +4,13 @@ import itertools
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from dro_gait.terrain.fractions import Floats
 
 _INPUT_GAIN = 4.0
 _OUTPUT_GAIN = 4.0
+_RIDGE = 1e-5
 
 
 class Network:
@@ -28,12 +30,16 @@ class Network:
 
     def __call__(self, terrain: Tensor) -> Tensor:
         """Scores as (gaits, points): a softmax over a short last axis is several times slower."""
-        values = (_INPUT_GAIN * (terrain - 1 / terrain.shape[1])).T
-        for depth, layer in enumerate(self.layers):
-            values = torch.addmm(
-                layer[-1, :, None], layer[:-1].T, values.relu() if depth else values
-            )
-        return _OUTPUT_GAIN * values
+        return _OUTPUT_GAIN * _apply(self.layers[-1], self._features(terrain))
+
+    @torch.no_grad()
+    def imitate(self, terrain: Tensor, scores: Tensor, weights: Tensor) -> None:
+        """Sets the last layer by weighted least squares. Both tables are (gaits, points)."""
+        features = pad(self._features(terrain), (0, 0, 0, 1), value=1.0).double()
+        gram = torch.stack([(features * row) @ features.T for row in weights])
+        gram += _RIDGE * len(terrain) * torch.eye(len(features), device=terrain.device)
+        moments = (weights * scores).double() @ features.T
+        self.layers[-1].copy_(torch.linalg.solve_ex(gram, moments).result.T / _OUTPUT_GAIN)
 
     def export(self) -> tuple[Floats, ...]:
         """The layers with the input's scaling folded in. The output's changes no choice."""
@@ -41,3 +47,13 @@ class Network:
         first[:-1] *= _INPUT_GAIN
         first[-1] -= first[:-1].mean(0)
         return first, *rest
+
+    def _features(self, terrain: Tensor) -> Tensor:
+        values = (_INPUT_GAIN * (terrain - 1 / terrain.shape[1])).T
+        for layer in self.layers[:-1]:
+            values = _apply(layer, values).relu_()
+        return values
+
+
+def _apply(layer: Tensor, values: Tensor) -> Tensor:
+    return torch.addmm(layer[-1, :, None], layer[:-1].T, values)

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from dro_gait.learn.descent import Dual, descend
+from dro_gait.learn.descent import Dual, Schedule, descend, schedule_for
 from dro_gait.learn.network import Network
 from dro_gait.learn.problem import Problem, geometry_of
 from dro_gait.progress import Progress, silent
@@ -19,21 +19,24 @@ _SAMPLED_TARGETS = 1024
 _FINGERPRINTS = 256
 
 
-def fit(problem: Problem, progress: Progress = silent) -> Policy:
+def fit(problem: Problem, progress: Progress = silent, schedule: Schedule | None = None) -> Policy:
     log, settings, allowed = problem.log, problem.settings, problem.model.allowed
     generator = torch.Generator().manual_seed(settings.seed)
     network = Network(
         len(settings.observed), len(problem.gaits), settings.model, generator, problem.device
     )
     points, costs, choices = map(problem.tensor, (problem.points, problem.objective, allowed))
+    ball = terrain_ball(problem, generator)
+    schedule = schedule or schedule_for(settings, *allowed.shape)
     with torch.enable_grad():
-        descend(network, points, costs, choices, *terrain_ball(problem, generator), progress)
+        curve = descend(network, points, costs, choices, *ball, schedule, progress)
     spaced = np.linspace(0, len(log) - 1, min(len(log), _FINGERPRINTS), dtype=np.intp)
     data = {
         "sha256": log.digest(),
         "rows": len(log),
         "runs": len(log.run.names),
         "fingerprints": log.take(spaced).fingerprints().tolist(),
+        "curve": [float(f"{value:.5g}") for value in curve.tolist()],
     }
     layers, space = network.export(), problem.support.space
     tables = problem.worst, allowed, problem.model.familiar, moments(problem.inputs)

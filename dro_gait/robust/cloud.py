@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from dro_gait.robust.geometry import Geometry, Moves, Response
+from dro_gait.robust.geometry import NEGLIGIBLE, Geometry, Moves, Response
 
 Costs = Callable[[Tensor], Tensor]
 """From the indices of some points to their transport costs to every target."""
@@ -17,8 +17,6 @@ _CPU_TILE = 2**18
 _GPU_TILE = 2**25
 _KEPT_PAIRS = 2**21
 """Up to this many costs are computed once and kept."""
-# Adds nothing to a sum that holds exp(0); anything lower would take exp's slow path.
-_NEGLIGIBLE = -60.0
 
 
 def squared_distance(points: Tensor, targets: Tensor) -> Costs:
@@ -57,7 +55,7 @@ class Cloud:
         for costs, mass in zip(self._tiles(loss), self.mass.split(_tile_rows(loss)), strict=True):
             scores = torch.addcmul(gain, costs, price)
             top = scores.amax(1, keepdim=True)
-            odds = scores.sub_(top).clamp_(min=_NEGLIGIBLE).exp_()
+            odds = scores.sub_(top).clamp_(min=NEGLIGIBLE).exp_()
             total = odds.sum(1)
             gains.append((top[:, 0] + total.log() - math.log(len(loss))) / eta)
             distribution += (mass / total) @ odds

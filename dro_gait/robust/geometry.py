@@ -7,6 +7,8 @@ from torch import Tensor
 
 NARROW = 600.0
 """exp(−NARROW) is far from underflow in float64, so sums can leave the log domain."""
+NEGLIGIBLE = -60.0
+"""Adds nothing to a sum that holds exp(0); anything lower would take exp's slow path."""
 
 
 class Moves(NamedTuple):

@@ -5,10 +5,13 @@ import math
 import torch
 from torch import Tensor
 
-from dro_gait.robust.geometry import Moves, Response
+from dro_gait.robust.geometry import NEGLIGIBLE, Moves, Response
 
-# Stands for the log of zero on cells outside the support: −inf would give NaN gradients.
+# Stands for the log of zero on cells outside the support: −inf less −inf would be NaN.
 _ABSENT = -1e200
+
+_Sums = tuple[Tensor, Tensor, Tensor]
+"""Each source's log of the sum over targets, the mass that arrives in each cell, and its cost."""
 
 
 class Grid:
@@ -44,29 +47,46 @@ class Grid:
     def soft_response(
         self, loss: Tensor, multiplier: Tensor, eta: Tensor, *, narrow: bool = False
     ) -> Response:
-        loss, multiplier = loss.detach().requires_grad_(), multiplier.detach().requires_grad_()
-        with torch.enable_grad():
-            top = loss.max().detach()
-            log_sums = self._multiply if narrow else self._add_logs
-            totals = log_sums(eta * (loss - top), -eta * multiplier * self._axis_cost)
-            gains = top + (totals - math.log(len(loss))) / eta
-        distribution, slope = torch.autograd.grad(gains, (loss, multiplier), self.mass)
-        return Response(gains.detach(), distribution, -slope)
+        top, through = loss.max().detach(), self._multiply if narrow else self._add_logs
+        totals, arrivals, transport = through(
+            eta * (loss.detach() - top), -eta * multiplier.detach() * self._axis_cost
+        )
+        gains = top + (totals - math.log(len(loss))) / eta
+        return Response(gains, arrivals.flatten()[self._index], transport)
 
-    def _multiply(self, scores: Tensor, log_kernel: Tensor) -> Tensor:
-        cube, kernel = self._cube(scores.exp(), 0.0), log_kernel.exp()
+    def _multiply(self, scores: Tensor, log_kernel: Tensor) -> _Sums:
+        kernel, cubes = log_kernel.exp(), [self._cube(scores.exp(), 0.0)]
         for _ in range(self._axes):
-            cube = kernel @ self._lines(cube).T
-        return cube.flatten()[self._source_index].log()
+            cubes.append(kernel @ self._lines(cubes[-1]).T)
+        totals = cubes.pop().flatten()[self._source_index]
+        shares, pairs = self._spread(self.mass / totals), torch.zeros_like(kernel)
+        for cube in reversed(cubes):
+            shares = shares.view(self._side, -1)
+            pairs.addmm_(shares, self._lines(cube))
+            shares = shares.T @ kernel
+        return totals.log(), shares.flatten() * cubes[0], (pairs * kernel * self._axis_cost).sum()
 
-    def _add_logs(self, scores: Tensor, log_kernel: Tensor) -> Tensor:
-        cube = self._cube(scores, _ABSENT)
+    def _add_logs(self, scores: Tensor, log_kernel: Tensor) -> _Sums:
+        cube, passes = self._cube(scores, _ABSENT), []
         for _ in range(self._axes):
-            cube = (self._lines(cube) + log_kernel[:, None, :]).logsumexp(2)
-        return cube.flatten()[self._source_index]
+            odds = log_kernel[..., None] + self._lines(cube).T.contiguous()
+            top = odds.amax(1)
+            total = odds.sub_(top[:, None]).clamp_(min=NEGLIGIBLE).exp_().sum(1)
+            cube = top + total.log()
+            passes.append((odds, total))
+        flow, pairs = self._spread(self.mass), torch.zeros_like(log_kernel)
+        for odds, total in reversed(passes):
+            odds *= (flow.reshape(self._side, -1) / total)[:, None]
+            pairs += odds.sum(2)
+            flow = odds.sum(0).T
+        return cube.flatten()[self._source_index], flow, (pairs * self._axis_cost).sum()
 
     def _cube(self, values: Tensor, fill: float) -> Tensor:
-        return values.new_full((self._side**self._axes,), fill).index_put((self._index,), values)
+        return values.new_full((self._side**self._axes,), fill).index_copy_(0, self._index, values)
+
+    def _spread(self, values: Tensor) -> Tensor:
+        """The sources' values, in a cube of zeros."""
+        return values.new_zeros(self._side**self._axes).index_copy_(0, self._source_index, values)
 
     def _lines(self, cube: Tensor) -> Tensor:
         """A pass reduces the last axis and puts its result first, so k passes restore the order."""

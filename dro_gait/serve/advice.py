@@ -30,9 +30,8 @@ class Adviser:
         self._classes = classes = len(policy.terrains)
         axes = np.eye(len(self._order))
         swaps = [a - b for a, b in itertools.permutations(axes[:classes], 2)]
-        self._probes = settings.switch_hysteresis * np.array(
-            [*swaps, *axes[classes:], *-axes[classes:]]
-        )
+        self._margin = settings.switch_hysteresis
+        self._probes = np.array([*swaps, *axes[classes:], *-axes[classes:]])
 
     def advise(self, observation: Sequence[float]) -> Advice:
         policy = self.policy
@@ -56,9 +55,12 @@ class Adviser:
 
     def borders_on(self, advice: Advice, gait: str) -> bool:
         """Whether `gait` would be served if a little of the ground were of another class."""
-        if advice.inputs is None or not self._probes.any():
+        if advice.inputs is None or not self._margin:
             return False
-        probes = advice.inputs + self._probes
+        # Ground cannot be purer than pure, so there a gait with a narrow niche gets its turn.
+        reach = np.full(len(advice.inputs), self._margin)
+        reach[: self._classes] = min(self._margin, 1 - advice.inputs[: self._classes].max())
+        probes = advice.inputs + reach * self._probes
         ground = probes[:, : self._classes].clip(min=0)
         probes[:, : self._classes] = ground / ground.sum(1, keepdims=True)
         points, choices = self.policy.lookup(probes)

@@ -18,7 +18,7 @@ from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
 from dro_gait.files import full_path, write_durably
 from dro_gait.terrain.context import NO_CONTEXT, Ranges
-from dro_gait.terrain.fractions import Floats, Indices, Mask, normalise
+from dro_gait.terrain.fractions import Floats, Indices, Mask, fault, normalise
 from dro_gait.terrain.lattice import MAX_CLASSES, Lattice
 from dro_gait.terrain.scatter import Scatter
 
@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 MAX_BYTES = 2**26
 _MAX_DIVISIONS = 100
 _CHUNK = 2**12
+_ZERO = np.zeros(())
 _TABLES = ("worst_costs", "allowed", "familiar", "moments")
 
 
@@ -37,7 +38,7 @@ class Policy:
     gaits: tuple[str, ...]
     settings: Settings
     data: Mapping[str, Any]
-    """The `sha256` of the training log, its numbers of `rows` and `runs`, and `fingerprints`."""
+    """The log's `sha256`, `fingerprints` and numbers of `rows` and `runs`; training's `curve`."""
     layers: tuple[Floats, ...]
     """Each is (inputs + 1, outputs) with its bias last. A ReLU comes between layers."""
     space: Lattice | Scatter
@@ -80,6 +81,8 @@ class Policy:
         rows = np.asarray(terrain, np.float64)
         if rows.ndim not in (1, 2) or rows.shape[-1] != len(self.terrains):
             raise DroGaitError(f"terrain needs a value for each of {', '.join(self.terrains)}")
+        if rows.ndim == 1 and not self.settings.context and (gait := self._plainly(rows)):
+            return gait
         fractions, usable = normalise(np.atleast_2d(rows))
         try:
             columns = [(context or {})[name] for name in self.settings.context]
@@ -98,6 +101,13 @@ class Policy:
         gaits = np.where(usable, np.array(self.gaits)[self.choose(inputs)], safe)
         return str(gaits[0]) if rows.ndim == 1 else gaits
 
+    def _plainly(self, terrain: Floats) -> str | None:
+        """The gait on usable and familiar ground, without the fixed costs of a batch."""
+        if fault(values := terrain.tolist(), len(values)):
+            return None
+        point, choice = self.lookup(terrain / sum(values))
+        return self.gaits[choice] if self.familiar[point] else None
+
     def choose(self, inputs: Floats) -> Indices:
         """The index of the served gait for each row of valid fractions and scaled context."""
         chunks = map(self.lookup, np.split(inputs, range(_CHUNK, len(inputs), _CHUNK)))
@@ -109,12 +119,20 @@ class Policy:
 
     def lookup(self, inputs: Floats) -> tuple[Indices, Indices]:
         """The row of the tables and the network's gait, for one observation or for many."""
-        scores = inputs
-        for layer in self.layers[:-1]:
-            scores = np.maximum(scores @ layer[:-1] + layer[-1], 0)
-        scores = scores @ self.layers[-1][:-1] + self.layers[-1][-1]
+        (weights, bias), *later = self._weights
+        scores = inputs.dot(weights) + bias
+        for weights, bias in later:
+            scores = np.maximum(scores, _ZERO).dot(weights) + bias
         point = self.space.locate(inputs)
-        return point, np.where(self.allowed[point], scores, -np.inf).argmax(-1)
+        return point, (scores + self._bans[point]).argmax(-1)
+
+    @cached_property
+    def _weights(self) -> list[tuple[Floats, Floats]]:
+        return [(layer[:-1], layer[-1]) for layer in self.layers]
+
+    @cached_property
+    def _bans(self) -> Floats:
+        return np.where(self.allowed, 0.0, -np.inf)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replaces `path` atomically and durably."""

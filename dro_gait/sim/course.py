@@ -151,7 +151,7 @@ def _stones(strips: Indices, shift: Shift, generator: Generator) -> Iterator[Sto
     for number, ground in enumerate(kinds[code] for code in strips):
         for _ in range(generator.poisson(ground.stones * STRIP * WIDTH)):
             along, across, turn = generator.random(3).tolist()
-            length, width = generator.uniform(*ground.widths, size=2).tolist()
+            length, width = (generator.uniform(*ground.widths) for _ in range(2))
             size = length, width, shift.heights * generator.uniform(*ground.heights)
             x, y = STRIP * (number + along) - MARGIN, WIDTH * (across - 0.5)
             yield Stone(x, y, math.pi * turn, size, ground)

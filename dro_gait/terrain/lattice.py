@@ -5,7 +5,7 @@ import numpy as np
 from dro_gait.terrain.fractions import Floats, Indices
 
 MAX_CLASSES = 4
-_CHUNK = 2**15
+_CHUNK = 2**16
 
 
 class Lattice:
@@ -19,6 +19,7 @@ class Lattice:
         self._counts: Indices = counts[inside]
         self._index: Indices = np.cumsum(inside) - 1
         self._strides = (divisions + 1) ** np.arange(classes - 2, -1, -1)
+        self._to_totals = divisions * np.tri(classes - 1, classes).T
         self.points: Floats = self._counts / divisions
 
     @property
@@ -35,10 +36,10 @@ class Lattice:
 
     def locate(self, fractions: Floats) -> Indices:
         """The point that each mixture rounds to: less than a step away in every class."""
-        totals = fractions[..., :-1].cumsum(-1) * self.divisions
         # Just over a half, so that round numbers fall the same way in float32 and float64.
-        address: Indices = (totals + 0.5001).astype(np.intp) @ self._strides
-        return self._index[address]
+        totals = (fractions.dot(self._to_totals) + 0.5001).astype(np.intp)
+        points: Indices = self._index[totals.dot(self._strides)]
+        return points
 
     def edges(self) -> tuple[Indices, Indices]:
         """The two ends of each edge of the cells that `spread` uses."""
@@ -53,18 +54,25 @@ class Lattice:
 
         Returns the weight of each point, and the mean squared distance that this moved a row.
         """
-        weights = np.zeros(len(self.points))
-        variance = 0.0
+        strides, variance = self._strides, 0.0
+        weights = np.zeros(len(self._index) + strides.sum())
         for start in range(0, len(fractions), _CHUNK):
-            scaled = fractions[start : start + _CHUNK] * self.divisions
-            totals = scaled[:, :-1].cumsum(1).round(9)
-            base = totals.astype(np.intp)
-            # Raising totals in order of their remainders visits the cell's corners.
-            order = np.argsort(base - totals, axis=1)
-            remainders = np.take_along_axis(totals - base, order, 1)
-            shares = -np.diff(remainders, prepend=1.0, append=0.0)
-            corners = np.column_stack([base @ self._strides, self._strides[order]]).cumsum(1)
-            used = shares > 0
-            weights += np.bincount(self._index[corners[used]], shares[used], len(weights))
-            variance += float((scaled % 1 * (1 - scaled % 1)).sum())
-        return weights / len(fractions), variance / len(fractions) / self.divisions**2
+            rows = fractions[start : start + _CHUNK]
+            totals = (self._to_totals.T @ rows.T).round(9)
+            whole = np.floor(totals)
+            base, remainders = (strides @ whole).astype(np.intp), totals - whole
+            weights += np.bincount(base, minlength=len(weights))
+            # Raising the totals in order of their remainders visits the cell's corners, and each
+            # remainder is the weight that passes from one corner to the next.
+            for axis, remainder in enumerate(remainders):
+                corner = base.copy()
+                for other in set(range(len(strides))) - {axis}:
+                    first = np.greater if other < axis else np.greater_equal
+                    corner += strides[other] * first(remainders[other], remainder)
+                passed = np.bincount(corner, remainder, len(weights))
+                weights += np.roll(passed, strides[axis]) - passed
+            scaled = rows * self.divisions
+            scaled -= np.floor(scaled)
+            variance += float(scaled.sum() - np.vdot(scaled, scaled))
+        weights = weights[self._counts[:, :-1].cumsum(1) @ strides].round(9).clip(min=0)
+        return weights / weights.sum(), variance / len(fractions) / self.divisions**2

@@ -15,7 +15,7 @@ HEADER = "sand,gravel,mud,rock,gait,energy,tilt"
 def test_a_log_survives_every_format_and_is_never_added_twice(run, tmp_path):
     original, source = read_records([EXAMPLE_LOG], Settings()).log, EXAMPLE_LOG
     for name in ("a.db", "b.parquet", "c.csv", "d.db"):
-        assert "Added 960 rows" in run("import", source, "-o", name)[1]
+        assert "Added 2,000 rows" in run("import", source, "-o", name)[1]
         assert "Added 0 rows" in run("import", EXAMPLE_LOG, source, "-o", name)[1]
         log = read_records([source := tmp_path / name], Settings()).log
         assert (log.run.names, log.gait.codes.tolist()) == (
@@ -55,7 +55,7 @@ def test_parquet_as_people_save_it(tmp_path):
 def test_exported_text_stays_text_and_reads_back(run, tmp_path):
     (tmp_path / "in.csv").write_text(f"{HEADER},run\n1,0,0,0,=1+1,1,0.1,@home")
     run("import", "in.csv", "-o", "out.csv")
-    assert """"'@home","'=1+1\"""" in (tmp_path / "out.csv").read_text()
+    assert "'@home,'=1+1," in (tmp_path / "out.csv").read_text()
     assert read_records([tmp_path / "out.csv"], Settings()).log.gait.names == ("=1+1",)
 
 

@@ -18,13 +18,14 @@ from logs import columns, problem_of, two_gaits
 
 
 @pytest.mark.parametrize(("classes", "gaits"), [(2, 3), (3, 4), (4, 3), (4, 32), (7, 5), (12, 8)])
-def test_from_a_random_start_the_network_nears_the_optimum_and_the_truth(classes, gaits):
+def test_from_either_start_the_network_nears_the_optimum_and_the_truth(classes, gaits):
     world = random_world(classes, gaits, seed=11)
     walks = world.walk(0, rows=1000 * gaits)
     problem = problem_of(*columns(walks), walks.run)
-    policy = fit(problem)
-    result = score(served(policy, problem), problem)
-    assert 0 <= result.gap < 0.01
+    for schedule in (descent.FROM_RANDOM, None):
+        policy = fit(problem, schedule=schedule)
+        result = score(served(policy, problem), problem)
+        assert 0 <= result.gap < 0.01
 
     costs = world.cost(walks.terrain)
     chosen = np.searchsorted(world.gaits, policy.select(walks.terrain))
@@ -122,9 +123,8 @@ def test_bad_arrays_are_named(arguments, complaint):
 
 
 @pytest.mark.parametrize("classes", [4, 6])
-def test_descent_stays_on_its_device_and_never_waits_for_it(classes, monkeypatch):
+def test_descent_stays_on_its_device_and_never_waits_for_it(classes):
     """A meta tensor refuses to meet a CPU tensor, and has no value to read back."""
-    monkeypatch.setattr(descent, "STEPS", 2)
     meta = torch.device("meta")
     support = support_of(np.random.default_rng(0).dirichlet(np.ones(classes), 50), classes)
     points = torch.as_tensor(support.space.points, device=meta)
@@ -135,7 +135,7 @@ def test_descent_stays_on_its_device_and_never_waits_for_it(classes, monkeypatch
     def dual(loss, multiplier, eta):
         return smoothed_dual(geometry, loss, 0.01, multiplier, eta, narrow=True)
 
-    descent.descend(network, points, costs, costs > 0, dual, 0.01)
+    descent.descend(network, points, costs, costs > 0, dual, 0.01, descent.Schedule(2, 0.01, 0.5))
     assert all(layer.is_meta for layer in network.layers)
 
 
@@ -154,3 +154,17 @@ def test_cuda_agrees_with_the_cpu(classes):
     cpu, cuda = (train(*data, settings=Settings(world.terrains, device=d)) for d in ("cpu", "cuda"))
     np.testing.assert_allclose(cuda.worst_costs, cpu.worst_costs, rtol=1e-6)
     assert evaluate(cuda, *data).gap < 0.01
+
+
+def test_falls_among_stones_do_not_count_against_ground_with_none():
+    rng = np.random.default_rng(0)
+    stones = rng.binomial(12, rng.beta(0.25, 0.75, 1500)) / 12
+    gait = rng.choice(["crawl", "trot"], 1500)
+    fell = (gait == "trot") & (rng.random(1500) < 0.5 * stones)
+    outcomes = {
+        "energy": np.where(gait == "trot", 1.0, 3.0),
+        "tilt": 0.1 + 0 * stones,
+        "fell": fell,
+    }
+    policy = train(np.column_stack([1 - stones, stones]), gait, outcomes)
+    assert policy.select([[1, 0], [0.9, 0.1]]).tolist() == ["trot", "crawl"]

@@ -61,6 +61,13 @@ def test_noise_at_a_boundary_causes_no_chatter(boundary):
     assert len(list(itertools.groupby(answers(serving(), *timed)))) <= 2
 
 
+def test_pure_ground_gets_its_gait_however_narrow_its_niche():
+    selector = serving()
+    selector.adopt(by_class(shift=0.98))
+    timed = (0, MUD), (2, (0.9, 0, 0.1, 0)), (4, SAND)
+    assert answers(selector, *timed) == ["crawl", "crawl", "gallop"]
+
+
 def test_a_flickering_camera_keeps_the_safe_gait():
     timed = [(tick / 10, SAND if tick % 5 else (0, 0, 0, 0)) for tick in range(1, 100)]
     assert set(answers(serving(), *timed)[4:]) == {"crawl"}

@@ -69,7 +69,7 @@ def test_a_real_robot_s_file_cannot_make_the_simulation_command_it():
     given = Settings.load("config/robots/go2.yaml").parameters() | {"switch.dwell": 2.0}
     given |= {"dataset": "real.db", "topics.imu": "/go2/imu"}
     settings = Settings.parse(parameters_of(SHIFTS["payload"], given))
-    assert not (settings.command_topic or settings.topics or settings.dataset)
+    assert (settings.command_topic, settings.topics, settings.dataset) == ("", {}, "")
     assert (settings.switch_dwell, settings.mass) == (2.0, 15.0)
 
 

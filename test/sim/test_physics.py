@@ -45,7 +45,7 @@ def test_a_standing_robot_s_knees_carry_its_weight(payload):
     with closing(Robot(course(SAND, shift=Shift(payload=payload)), "crawl")) as robot:
         robot._physics.controller.stop()
         sample = robot.walk(1.0)[-1]
-    # Each foot's force, from the thigh's and the knee's torque, with the legs' own weight neglected.
+    # Each foot's force, from the thigh's and the knee's torque, leaving out the legs' own weight.
     carried = 0.0
     for (_, thigh, calf), (_, *torques) in zip(
         *np.reshape([sample.angles, sample.torques], (2, 4, 3)), strict=True

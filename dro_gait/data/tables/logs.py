@@ -1,20 +1,17 @@
 """Records from a table, and to one."""
 
-import csv
 import hashlib
-import io
 import math
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from dro_gait.config import Settings, column_name
 from dro_gait.data.log import Labels, checked_log
 from dro_gait.data.records import TIMING, Records, Run, extras_among
-from dro_gait.data.tables.sheets import for_spreadsheet
 from dro_gait.data.tables.table import Table
+from dro_gait.data.tables.writing import Column, as_csv, as_parquet
 from dro_gait.errors import DroGaitError
 from dro_gait.files import write_durably
 
@@ -35,7 +32,7 @@ def read(path: Path, settings: Settings, *, exclusively: bool = False) -> Record
             f"{path} needs a column for `cost`, or for {' and '.join(missing)} "
             f"(its header has {', '.join(table.header)})"
         )
-    terrain = np.column_stack([table.numbers(name) for name in settings.terrains])
+    terrain = table.matrix(settings.terrains)
     numbers = {name: table.numbers(name) for name in (*numeric, *settings.context) if name in table}
     gait = table.labels("gait")
     # Named by its first row, so that a copy of the file, or one that has grown, is the same run.
@@ -71,38 +68,17 @@ def write(path: Path, records: Records, settings: Settings) -> None:
     """Replaces `path` atomically."""
     log = records.log
     runs = [records.runs[name] for name in log.run.names]
-    quote = for_spreadsheet if path.suffix == ".csv" else str
-
-    def spread(values: list[Any], labels: Labels, kind: Any = None) -> Any:
-        cells = [quote(value) if isinstance(value, str) else value for value in values]
-        return pa.array(cells, kind or pa.string()).take(pa.array(labels.codes))
-
-    columns = {
-        "run": spread(list(log.run.names), log.run),
-        "gait": spread(list(log.gait.names), log.gait),
-    }
-    columns |= {
-        name: pa.array(v, from_pandas=True) for name, v in records.numbers(settings).items()
-    }
+    columns: dict[str, Column] = {"run": log.run, "gait": log.gait}
+    needed = (*settings.observed, *settings.outcomes)
+    for name, values in records.numbers(settings).items():
+        if name in needed or not np.isnan(values).all():
+            columns[name] = values
     for name in (*_RUN_TEXT, *_RUN_NUMBERS):
-        kind = pa.float64() if name in _RUN_NUMBERS else None
-        columns.setdefault(name, spread([getattr(run, name) for run in runs], log.run, kind))
-    needed = ("gait", *settings.observed, *settings.outcomes)
-    table = pa.table({k: v for k, v in columns.items() if v.null_count < len(v) or k in needed})
-    write_durably(path, _as_csv(table) if path.suffix == ".csv" else _as_parquet(table))
-
-
-def _as_csv(table: Any) -> bytes:
-    from pyarrow import csv as arrow_csv
-
-    header, content = io.StringIO(), io.BytesIO()
-    csv.writer(header, lineterminator="\n").writerow(map(for_spreadsheet, table.column_names))
-    arrow_csv.write_csv(table, content, arrow_csv.WriteOptions(include_header=False))
-    return header.getvalue().encode() + content.getvalue()
-
-
-def _as_parquet(table: Any) -> bytes:
-    from pyarrow import parquet
-
-    parquet.write_table(table, content := io.BytesIO())
-    return content.getvalue()
+        facts = [getattr(run, name) for run in runs]
+        if name not in columns and any(facts):
+            columns[name] = (
+                np.array(facts, float)[log.run.codes]
+                if name in _RUN_NUMBERS
+                else Labels.coded([fact or "" for fact in facts], log.run.codes)
+            )
+    write_durably(path, as_csv(columns) if path.suffix == ".csv" else as_parquet(columns))

@@ -1,6 +1,7 @@
 """Reads named columns from a CSV or Parquet file, as spreadsheets and people write them."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from dro_gait.config import column_name
 from dro_gait.data.log import Labels
 from dro_gait.data.tables.sheets import from_spreadsheet, read_csv, read_parquet
 from dro_gait.errors import DroGaitError
-from dro_gait.terrain.fractions import Floats
+from dro_gait.terrain.fractions import Floats, Indices
 
 _NUMBER = r"^(?i:[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan))$"
 _BLANKS = ("", "na", "n/a", "#n/a", "null", "none", "-")
@@ -31,12 +32,16 @@ class Table:
             if header.count(name) > 1:
                 raise DroGaitError(f"{path} has two columns named `{name}`: rename one")
 
-        columns = {name: self._plain(name, sheet.column(header.index(name))) for name in wanted}
-        filled = np.any([np.asarray(_is_filled(cells)) for cells in columns.values()], axis=0)
-        self._rows = np.flatnonzero(filled)
-        self._columns = (
-            columns if filled.all() else {k: c.take(self._rows) for k, c in columns.items()}
-        )
+        # A column is read when it is asked for, so that a large file is never in memory twice.
+        self._columns = {name: partial(sheet.column, header.index(name)) for name in wanted}
+        self._rows: Indices | None = None
+        """Those that are not blank, if any are."""
+        filled = np.False_
+        for name in wanted:
+            if (filled := filled | np.asarray(_is_filled(self._cells(name)))).all():
+                break
+        else:
+            self._rows = np.flatnonzero(filled)
         self._decimal_marks: dict[str, str] = {}
 
     def __contains__(self, name: str) -> bool:
@@ -44,26 +49,25 @@ class Table:
 
     def place(self, index: int) -> str:
         """Where a spreadsheet shows the row that is `index` here."""
-        return f"{self.path}, row {self._row_number(int(self._rows[index]))}"
+        row = index if self._rows is None else self._rows[index]
+        return f"{self.path}, row {self._row_number(int(row))}"
 
     def labels(self, name: str) -> Labels:
-        cells = self._columns[column_name(name)].cast(pa.string())
-        coded = pc.fill_null(cells, "").dictionary_encode()
-        names = [from_spreadsheet(text) for text in coded.dictionary.to_pylist()]
+        coded = self._cells(name).dictionary_encode(null_encoding="encode")
+        texts = coded.dictionary.cast(pa.string()).to_pylist()
+        names = [from_spreadsheet(text or "") for text in texts]
         return Labels.coded(names, np.asarray(coded.indices))
 
     def numbers(self, name: str) -> Floats:
         """NaN where a cell is empty."""
-        cells = self._columns[column_name(name)]
+        cells = self._cells(name)
         if not pa.types.is_string(cells.type):
             return np.asarray(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
-        for mark in ".,":
-            if (index := pc.index(pc.match_substring(cells, mark), True).as_py()) >= 0:
-                where = f"`{name}` is {cells[index].as_py()!r} at {self.place(index)}"
-                self._decimal_marks.setdefault(mark, where)
+        self._look_for(".", name, cells)
         try:
             values = np.asarray(cells.cast(pa.float64()))
         except pa.ArrowInvalid:
+            self._look_for(",", name, cells)
             values = self._typed_numbers(name, cells)
         if len(self._decimal_marks) > 1:
             raise DroGaitError(
@@ -72,15 +76,30 @@ class Table:
             )
         return values
 
+    def matrix(self, names: Sequence[str]) -> Floats:
+        """(rows, names), with each column in one piece of memory."""
+        first = self.numbers(names[0])
+        matrix = np.empty((len(first), len(names)), order="F")
+        for column, name in enumerate(names):
+            matrix[:, column] = self.numbers(name) if column else first
+        return matrix
+
     def numbers_if_any(self, name: str) -> Floats:
         """For a column that training does not need, such as a `stamp` that holds dates."""
         marks = dict(self._decimal_marks)
         try:
             return self.numbers(name)
         except DroGaitError:
-            return np.full(len(self._rows), np.nan)
+            return np.full(len(self._cells(name)), np.nan)
         finally:
             self._decimal_marks = marks
+
+    def _look_for(self, mark: str, name: str, cells: Any) -> None:
+        if mark in self._decimal_marks:
+            return
+        if (index := pc.index(pc.match_substring(cells, mark), True).as_py()) >= 0:
+            where = f"`{name}` is {cells[index].as_py()!r} at {self.place(index)}"
+            self._decimal_marks[mark] = where
 
     def _typed_numbers(self, name: str, cells: Any) -> Floats:
         """The slower way, for decimal commas, per cent signs, blanks and truth values."""
@@ -101,8 +120,11 @@ class Table:
             values[rows] = _TRUTHS.get(word, np.nan)
         return values
 
-    def _plain(self, name: str, cells: Any) -> Any:
+    def _cells(self, name: str) -> Any:
         """Numbers as they are, and all else as trimmed text."""
+        cells = self._columns[column_name(name)]()
+        if self._rows is not None:
+            cells = cells.take(self._rows)
         if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
             return cells
         try:

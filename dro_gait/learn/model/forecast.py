@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dro_gait.learn.model.events import LogOdds, logistic
 from dro_gait.learn.model.outcomes import Estimate, GaitRows, Outcome
 from dro_gait.learn.model.terms import Terms
-from dro_gait.learn.model.trend import Trend, logistic
 from dro_gait.terrain.fractions import Floats
 
 
@@ -59,7 +59,7 @@ class GaitModel:
         self._log_odds = {name: rows.log_odds(happened) for name, happened in events.items()}
 
     def forecast(self, perception_radius: float = 0.0) -> Forecast:
-        def chance_of(log_odds: Trend) -> Floats:
+        def chance_of(log_odds: LogOdds) -> Floats:
             return logistic(self._survey.highest(log_odds, perception_radius))
 
         events = {name: chance_of(log_odds) for name, log_odds in self._log_odds.items()}

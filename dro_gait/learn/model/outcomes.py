@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dro_gait.learn.model.events import LogOdds, fit_log_odds
 from dro_gait.learn.model.terms import Column
 from dro_gait.learn.model.trend import (
     Basis,
@@ -12,7 +13,6 @@ from dro_gait.learn.model.trend import (
     LocationScale,
     Trend,
     fit_location_scale,
-    fit_log_odds,
 )
 from dro_gait.terrain.fractions import Floats, Indices, Mask
 from dro_gait.terrain.scatter import squared_distances
@@ -45,7 +45,7 @@ class Survey:
     def groups(self, rows: Indices) -> Groups:
         return Groups(self.inputs[rows], self.group[rows], self.basis)
 
-    def highest(self, trend: Trend, radius: float) -> Floats:
+    def highest(self, trend: Trend | LogOdds, radius: float) -> Floats:
         """The trend at each point, if the ground there is `radius` farther up its slope."""
         here = trend.at(self.features)
         if not radius:
@@ -68,7 +68,7 @@ class GaitRows:
         self.distance: Floats = (nearest - survey.reach).clip(min=0)
         """How far each point lies beyond the reach of these rows."""
 
-    def log_odds(self, happened: Mask) -> Trend:
+    def log_odds(self, happened: Mask) -> LogOdds:
         return fit_log_odds(self.groups, happened[self.rows])
 
 

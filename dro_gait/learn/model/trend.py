@@ -12,14 +12,13 @@ _KNOTS = 64
 _LENGTH = 0.8
 _CURVATURES = (0.01, 0.05, 0.2, 0.6, 2.0, 6.0)
 """Sizes of the Gaussian process that the evidence chooses from, in units of the prior's spread."""
-_PRIOR_CHANCE = 0.02
 
 
 class Basis:
     """Features of terrain: the inputs themselves, then a Matérn 5/2 process through a few knots."""
 
     def __init__(self, logged: Floats, classes: int) -> None:
-        pure = np.eye(classes, logged.shape[1])
+        self.classes, pure = classes, np.eye(classes, logged.shape[1])
         self._knots = farthest_points(np.concatenate([pure, logged]), _KNOTS)
         gram = self._kernel(self._knots) + 1e-8 * np.eye(len(self._knots))
         self._whiten = np.linalg.inv(np.linalg.cholesky(gram)).T
@@ -39,7 +38,7 @@ class Groups:
     def __init__(self, terrain: Floats, group: Indices, basis: Basis) -> None:
         self.centres, self.of_row = centroids(terrain, group)
         self.sizes: Floats = np.bincount(self.of_row).astype(np.float64)
-        self.features = basis(self.centres)
+        self.classes, self.features = basis.classes, basis(self.centres)
         self.offsets = terrain - self.centres[self.of_row]
 
     def mean(self, values: Floats | Mask) -> Floats:
@@ -64,7 +63,7 @@ class Trend:
         return errors
 
 
-def _regress(
+def regress(
     groups: Groups,
     targets: Floats,
     precision: Floats,
@@ -112,7 +111,7 @@ def fit_location_scale(
     means = groups.mean(values)
     for _ in range(4):
         variance = dispersion * np.exp(2 * log_scales)
-        location = _regress(groups, means, groups.sizes / variance, level, spread)
+        location = regress(groups, means, groups.sizes / variance, level, spread)
         fitted = location.at(groups.features)
         gradient = _plane(groups, fitted)
         residuals = values - fitted[groups.of_row] - groups.offsets @ gradient
@@ -127,35 +126,12 @@ def fit_location_scale(
     return LocationScale(location, log_scale, residuals, float(np.linalg.norm(gradient)))
 
 
-def fit_log_odds(groups: Groups, happened: Mask) -> Trend:
-    """Logistic regression by Newton's method. An event never seen is rare, not impossible."""
-    share = groups.mean(happened)
-    start = (share * groups.sizes + _PRIOR_CHANCE) / (groups.sizes + 1)
-    log_odds = np.log(start / (1 - start))
-    level = math.log(_PRIOR_CHANCE / (1 - _PRIOR_CHANCE))
-    for _ in range(30):
-        chance = logistic(log_odds)
-        variance = (chance * (1 - chance)).clip(min=1e-9)
-        targets = log_odds + (share - chance) / variance
-        trend = _regress(groups, targets, groups.sizes * variance, level, 2.0, (1.0,))
-        step = trend.at(groups.features) - log_odds
-        if abs(step).max(initial=0) < 0.01:
-            break
-        log_odds += step.clip(-2, 2)
-    return trend
-
-
-def logistic(log_odds: Floats) -> Floats:
-    chance: Floats = (1 + np.tanh(log_odds / 2)) / 2
-    return chance
-
-
 def _fit_log_mean(groups: Groups, means: Floats, level: float) -> Trend:
     """Gamma regression with a log link, which fits the mean and not the mean of the logs."""
     logs = np.log(means)
     for _ in range(3):
         targets = logs + (means / np.exp(logs) - 1).clip(max=3)
-        trend = _regress(groups, targets, groups.sizes, level, 1.0, (0.5,))
+        trend = regress(groups, targets, groups.sizes, level, 1.0, (0.5,))
         logs = trend.at(groups.features)
     return trend
 
