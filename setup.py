@@ -9,7 +9,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",
     packages=find_packages(include=["dro_gait", "dro_gait.*"]),
-    package_data={"dro_gait": ["py.typed", "example/*"]},
+    package_data={"dro_gait": ["py.typed", "example/*", "report/assets/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/dro_gait"]),
         ("share/dro_gait", ["package.xml"]),
@@ -18,6 +18,8 @@ setup(
         ("share/dro_gait/launch", glob("launch/*.launch.py")),
     ],
     install_requires=[
+        "Jinja2>=3.0",
+        "matplotlib>=3.6",
         "mcap>=1.1",
         "numpy>=1.21",
         "POT>=0.9.4",

@@ -20,14 +20,14 @@ class _Parser(ArgumentParser):
 def parser() -> ArgumentParser:
     root = _Parser(prog="dro-gait", description="Robust gait selection for legged robots.")
     subparsers = root.add_subparsers(required=True, metavar="COMMAND")
-    demo, doctor, inspect, import_, train, evaluate, select = _add(subparsers, commands.ALL)
+    demo, doctor, inspect, import_, train, evaluate, report, select = _add(subparsers, commands.ALL)
     _add_simulation(subparsers.add_parser("sim", help="walk a quadruped in Gazebo"))
 
-    for command in (evaluate, select):
+    for command in (evaluate, report, select):
         command.add_argument("policy", type=policy_path, help=_POLICY)
-    for command in (import_, train, evaluate):
+    for command in (import_, train, evaluate, report):
         command.add_argument("data", type=full_path, nargs="+", help="bags, tables or datasets")
-    for command in (doctor, inspect, import_, train, evaluate):
+    for command in (doctor, inspect, import_, train, evaluate, report):
         command.add_argument("--config", type=full_path, help="ROS parameter file")
     for command in (inspect, import_, train):
         _add_setting(command, "terrains", type=_names, metavar="A,B")
@@ -36,7 +36,7 @@ def parser() -> ArgumentParser:
         _add_setting(command, "robot", metavar="NAME")
     for command in (inspect, evaluate):
         command.add_argument("--json", action="store_true", help="print JSON")
-    for command in (train, evaluate):
+    for command in (train, evaluate, report):
         _add_setting(command, "device")
         _add_setting(command, "terrain_radius", metavar="R")
         _add_setting(command, "perception_radius", metavar="R")
@@ -54,6 +54,7 @@ def parser() -> ArgumentParser:
     for key in ("safe_gait", "method", "gradient", "radii", "model", "seed"):
         _add_setting(train, key)
     evaluate.add_argument("--rules", type=full_path, help="CSV of hand-written rules to score too")
+    report.add_argument("-o", "--output", type=full_path, required=True, help="page to write")
     inspect.add_argument("path", type=full_path, metavar="SOURCE", help="bag, table or dataset")
     import_.add_argument("-o", "--output", type=full_path, required=True, help="file to add to")
     _add_workers(import_)

@@ -5,10 +5,14 @@ import sys
 from argparse import Namespace
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dro_gait.cli.output import folder_for, progress_bar, say
 from dro_gait.config import Settings, read_parameters
 from dro_gait.errors import DroGaitError
+
+if TYPE_CHECKING:
+    from dro_gait.serve.policy import Policy
 
 
 def demo(options: Namespace) -> None:
@@ -67,15 +71,8 @@ def evaluate(options: Namespace) -> None:
     """score a policy on logged walks"""
     from dro_gait.data.sources import read_records
     from dro_gait.data.tables.rules import Rules
-    from dro_gait.serve.policy import Policy
 
-    policy = Policy.load(options.policy)
-    settings = _settings(options, replace(policy.settings, device="auto"))
-    if set(settings.terrains) != set(policy.terrains):
-        raise DroGaitError(
-            f"the policy has the classes {', '.join(policy.terrains)}: set `terrains`"
-        )
-    settings = replace(settings, terrains=policy.terrains, context=policy.settings.context)
+    policy, settings = _policy_and_settings(options)
     records = read_records(options.data, settings)
     log = records.log
     for remark in records.remarks():
@@ -90,6 +87,22 @@ def evaluate(options: Namespace) -> None:
         problem = Problem(log, settings, progress, ranges=policy.ranges)
         evaluation = assess(policy, problem, rules, progress)
     print(json.dumps(asdict(evaluation)) if options.json else in_full(evaluation, problem))
+
+
+def report(options: Namespace) -> None:
+    """write one HTML page that says whether to deploy a policy"""
+    from dro_gait.data.sources import read_records
+
+    if options.output.suffix.lower() not in (".html", ".htm"):
+        raise DroGaitError(f"the report {options.output} needs a name that ends in .html")
+    policy, settings = _policy_and_settings(options)
+    records = read_records(options.data, settings)
+
+    from dro_gait.report.page import write_report
+
+    with progress_bar() as progress:
+        account = write_report(options.output, policy, records, settings, progress)
+    print(account)
 
 
 def select(options: Namespace) -> None:
@@ -107,7 +120,20 @@ def select(options: Namespace) -> None:
     sys.stdout.write(as_csv(columns).decode())
 
 
-ALL = (demo, doctor, inspect, import_, train, evaluate, select)
+ALL = (demo, doctor, inspect, import_, train, evaluate, report, select)
+
+
+def _policy_and_settings(options: Namespace) -> tuple["Policy", Settings]:
+    """The policy's own settings stand in for the defaults."""
+    from dro_gait.serve.policy import Policy
+
+    policy = Policy.load(options.policy)
+    settings = _settings(options, replace(policy.settings, device="auto"))
+    if set(settings.terrains) != set(policy.terrains):
+        raise DroGaitError(
+            f"the policy has the classes {', '.join(policy.terrains)}: set `terrains`"
+        )
+    return policy, replace(settings, terrains=policy.terrains, context=policy.settings.context)
 
 
 def _fixed_by(paths: list[Path]) -> Settings:

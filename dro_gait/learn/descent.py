@@ -61,14 +61,14 @@ def descend(
     optimum minimises both. While η rises, an entropy bonus fades, and so does a log barrier, which
     keeps a gradient on gaits that the softmax would give up too soon.
 
-    Returns the smoothed worst case at each step. Nothing here reads a value back from the device.
+    Returns the mean regret at each step. Nothing here reads a value back from the device.
     """
     costs, allowed = costs.T.contiguous(), allowed.T.contiguous()
     best = costs.masked_fill(~allowed, math.inf).amin(0)
-    regret, floor = (costs - best).masked_fill(~allowed, 0), best.min()
+    regret = (costs - best).masked_fill(~allowed, 0)
     # In units of the mean regret, the constants below suit costs of any size.
     unit = (regret.sum() / (allowed.sum() - len(best)).clamp(min=1)).clamp(min=1e-12)
-    regret, best = (regret / unit).float(), (best - floor) / unit
+    regret, best = (regret / unit).float(), (best - best.min()) / unit
     banned = torch.zeros_like(regret).masked_fill(~allowed, -1e4)
     terrain, anchor = points.float(), _LOG_BARRIER * allowed / allowed.sum(0)
     if schedule.skipped:
@@ -92,9 +92,9 @@ def descend(
         barrier = temperature * (1 - annealed) * (anchor * log_policy).sum(0)
         objective = worst + (loss - barrier).mean()
         optimiser.step(objective, schedule.rate * min(done / _WARM_UP, 1, 2 * (1 - done)))
-        curve.append(worst.detach())
+        curve.append(policy.detach().flatten() @ regret.flatten())
         progress("training", (step + 1) / schedule.steps)
-    return floor + unit * torch.stack(curve)
+    return unit / len(best) * torch.stack(curve)
 
 
 def _temperature(annealed: float) -> float:

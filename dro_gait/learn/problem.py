@@ -21,6 +21,7 @@ from dro_gait.progress import Progress, silent
 from dro_gait.robust.cloud import Cloud, Extended, squared_distance
 from dro_gait.robust.geometry import Geometry, SoftGeometry, atoms
 from dro_gait.robust.grid import Grid
+from dro_gait.robust.search import WorstCase
 from dro_gait.robust.wasserstein import exact
 from dro_gait.terrain.context import Ranges
 from dro_gait.terrain.fractions import Floats, Indices
@@ -51,6 +52,7 @@ class Problem:
         self.device = choose_device(settings.device, len(self.points) * (pairs + len(self.gaits)))
         self.model = CostModel(log, self.inputs, self.support, settings, progress)
         self.geometry = geometry_of(self.support, self.device)
+        self._tables: dict[tuple[str, float], Floats] = {}
 
         self.radii = choose_radii(self.model, log, self.ranges, settings, site)
         outcomes = {name: radius.value for name, radius in self.radii.items() if name != "terrain"}
@@ -63,21 +65,24 @@ class Problem:
         """Of the terrain ball. `stretch` multiplies the radii, here and below."""
         return self.support.budget(stretch * self.radii["terrain"].value)
 
-    def table(self, method: str = "wasserstein", stretch: float = 1.0) -> Floats:
+    def balls(self, stretch: float = 1.0) -> Balls:
         radii = {name: stretch * radius.value for name, radius in self.radii.items()}
-        balls = Balls(radii, self.settings.kl_budget, self.model.noise, self.device)
-        return self.model.table(getattr(balls, method))
+        return Balls(radii, self.settings.kl_budget, self.model.noise, self.device)
 
-    @cached_property
+    def table(self, method: str = "wasserstein", stretch: float = 1.0) -> Floats:
+        if (method, stretch) not in self._tables:
+            self._tables[method, stretch] = self.model.table(getattr(self.balls(stretch), method))
+        return self._tables[method, stretch]
+
+    @property
     def worst(self) -> Floats:
         """m(x, a)."""
         return self.table()
 
-    @cached_property
+    @property
     def objective(self) -> Floats:
         """The table that training minimises."""
-        method = self.settings.method
-        return self.worst if method == "wasserstein" else self.table(method)
+        return self.table(self.settings.method)
 
     @cached_property
     def optimum(self) -> float:
@@ -88,13 +93,21 @@ class Problem:
         choice: Indices = np.where(self.model.allowed, table, math.inf).argmin(1)
         return choice
 
+    def tabular(self, table: Floats) -> Chooser:
+        """The same for any terrain. A network converges to it, and it takes no descent."""
+        choice = self.cheapest(table)
+        return lambda inputs: choice[self.support.space.locate(inputs)]
+
     def value(self, choice: Indices) -> float:
         """Step two of DR-OPE, exact on the support, for the gait `choice[i]` at point i."""
-        return exact(self.geometry, self.tensor(chosen(self.worst, choice)), self.budget()).value
+        return self.adversary(choice).value
+
+    def adversary(self, choice: Indices) -> WorstCase:
+        return exact(self.geometry, self.tensor(chosen(self.worst, choice)), self.budget())
 
     def bound(self, choose: Chooser, stretch: float = 1.0) -> float:
         """The same, when the adversary may also move between the support's points."""
-        table = self.worst if stretch == 1 else self.table(stretch=stretch)
+        table = self.table(stretch=stretch)
         loss, budget = chosen(table, choose(self.points)), self.budget(stretch)
         if isinstance(self.support.space, Lattice):
             extra, losses = switches(self.support.space, table, choose)

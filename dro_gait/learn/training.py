@@ -36,7 +36,7 @@ def fit(problem: Problem, progress: Progress = silent, schedule: Schedule | None
         "rows": len(log),
         "runs": len(log.run.names),
         "fingerprints": log.take(spaced).fingerprints().tolist(),
-        "curve": [float(f"{value:.5g}") for value in curve.tolist()],
+        "curve": [float(f"{value:.4g}") for value in curve.tolist()],
     }
     layers, space = network.export(), problem.support.space
     tables = problem.worst, allowed, problem.model.familiar, moments(problem.inputs)

@@ -15,6 +15,8 @@ from dro_gait.errors import DroGaitError
 from dro_gait.files import EXAMPLE_LOG
 from dro_gait.nodes.messages import decision_message, status_message
 from dro_gait.nodes.sandbox import Sandbox
+from dro_gait.progress import silent
+from dro_gait.serve.policy import Policy
 from dro_gait.serve.selector import Decision
 
 UNDISCIPLINED = {"switch": {"dwell": 0.0, "hysteresis": 0.0}}
@@ -36,9 +38,10 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     with Sandbox(folder) as sandbox:
         logger = sandbox.start("logger")
         sandbox.start("trainer")
-        say(f"1. Replaying {len(log)} Gazebo walks into logger_node")
+        say(f"1. Replaying {len(log):,} Gazebo walks into logger_node")
         replay(sandbox, log)
-        say(f"   {len(log)} rows in {sandbox.diagnostics['logger']['dataset']}")
+        dataset = Path(sandbox.diagnostics["logger"]["dataset"])
+        say(f"   {len(log):,} rows in {dataset}")
         logger.send_signal(signal.SIGINT)
 
         say("\n2. Training through trainer_node\n")
@@ -57,6 +60,13 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
             answer = ask(terrain)
             worst = f"{float(answer['worst_case_cost']):.2f}" if answer["worst_case_cost"] else ""
             say(f"{name:<18}{answer['gait']:<12}{worst:<18}{answer['reason']}")
+        policy = Policy.load(sandbox.diagnostics["selector"]["policy"])
+
+    from dro_gait.report.page import write_report  # Late, as torch would hold up the first step.
+
+    say("\n4. Should it be deployed?\n")
+    records = read_records([dataset], Settings())
+    say(write_report(folder / "report.html", policy, records, policy.settings, silent))
 
 
 def replay(sandbox: Sandbox, log: Log) -> None:

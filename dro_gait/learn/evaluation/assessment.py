@@ -9,7 +9,13 @@ from dro_gait.data.tables.rules import Rules
 from dro_gait.learn.between import Chooser
 from dro_gait.learn.evaluation.coverage import Untried, untried
 from dro_gait.learn.evaluation.estimates import DoublyRobust
-from dro_gait.learn.evaluation.holdout import has_seen, held_out_totals
+from dro_gait.learn.evaluation.holdout import (
+    has_seen,
+    held_out_totals,
+    non_robust,
+    retrained,
+    unchanging,
+)
 from dro_gait.learn.evaluation.intervals import Interval, over_runs
 from dro_gait.learn.evaluation.scores import Scores, always, score, served
 from dro_gait.learn.problem import Problem
@@ -43,6 +49,8 @@ class Evaluation(Estimates):
     best_fixed: Baseline
     """The one gait with the lowest worst case."""
     fixed: list[Baseline]
+    non_robust: Baseline
+    """What `erm` would choose, on these rows."""
     rules: Baseline | None
     retrained: bool
     """The policy has seen these runs, so its held-out cost is that of training without them."""
@@ -60,15 +68,21 @@ def assess(
     others: list[Chooser] = [always(code) for code in range(len(problem.gaits))]
     if rules:
         others.append(lambda inputs: rules.choose(problem.ranges.unscale(inputs)))
-    choosers, unknown = [ours, *others], int(np.isnan(log.propensity).sum())
+    choosers, unknown = [ours, *others, non_robust(problem)], int(np.isnan(log.propensity).sum())
+    estimator = DoublyRobust(problem)
     corrected: list[float | None] = [None] * len(choosers)
     if unknown < len(log):
-        totals = DoublyRobust(problem).totals(problem, np.arange(len(log)), choosers)
+        totals = estimator.totals(problem, np.arange(len(log)), choosers)
         corrected = (totals.sum(1) / len(log)).tolist()
 
     held_out, retrain, sizes = None, has_seen(policy, log), np.bincount(log.run.codes)
     if len(log.run.names) > 1:
-        held_out = held_out_totals(policy, others, problem, retrain, progress)
+        learners = [
+            retrained if retrain else unchanging(ours),
+            *map(unchanging, others),
+            non_robust,
+        ]
+        held_out = held_out_totals(learners, estimator, problem, progress)
 
     def estimates(index: int) -> dict[str, Any]:
         progress("scoring", (index + 1) / len(choosers))
@@ -89,6 +103,7 @@ def assess(
         worst_cases={stretch: problem.bound(ours, stretch) for stretch in STRETCHES},
         best_fixed=min(fixed, key=lambda gait: gait.worst_case_cost),
         fixed=fixed,
+        non_robust=baseline(len(choosers) - 1, "erm"),
         rules=baseline(len(others), "rules") if rules else None,
         retrained=retrain and held_out is not None,
         estimated_propensities=unknown,

@@ -1,6 +1,6 @@
 """Costs on runs that neither the outcome model nor the policy has seen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,9 +12,11 @@ from dro_gait.learn.problem import Problem
 from dro_gait.learn.training import fit
 from dro_gait.progress import Progress
 from dro_gait.serve.policy import Policy
-from dro_gait.terrain.fractions import Floats, Indices
+from dro_gait.terrain.fractions import Floats
 
 MAX_FOLDS = 8
+
+Learner = Callable[[Problem], Chooser]
 
 
 def has_seen(policy: Policy, log: Log) -> bool:
@@ -25,28 +27,30 @@ def has_seen(policy: Policy, log: Log) -> bool:
 
 
 def held_out_totals(
-    policy: Policy, others: Sequence[Chooser], problem: Problem, retrain: bool, progress: Progress
+    learners: Sequence[Learner], estimator: DoublyRobust, problem: Problem, progress: Progress
 ) -> Floats:
-    """Doubly robust totals, (1 + others, runs), with each fold of runs held out in turn."""
-    log, estimator = problem.log, DoublyRobust(problem)
+    """Doubly robust totals, (learners, runs), with each fold of runs held out in turn."""
+    log = problem.log
     folds = min(MAX_FOLDS, len(log.run.names))
-    totals = np.zeros((1 + len(others), len(log.run.names)))
+    totals = np.zeros((len(learners), len(log.run.names)))
     for fold in range(folds):
         held = log.run.codes % folds == fold
         fitted = Problem(log.take(~held), problem.settings, ranges=problem.ranges)
-        ours = _retrained(fitted) if retrain else served(policy, problem)
-        totals += estimator.totals(fitted, np.flatnonzero(held), [ours, *others])
+        choosers = [learn(fitted) for learn in learners]
+        totals += estimator.totals(fitted, np.flatnonzero(held), choosers)
         progress("holding out runs", (fold + 1) / folds)
     return totals
 
 
-def _retrained(problem: Problem) -> Chooser:
+def retrained(problem: Problem) -> Chooser:
     if problem.settings.model == "linear":
         return served(fit(problem), problem)
-    # The network converges to this table, which takes no descent.
-    table = problem.cheapest(problem.objective)
+    return problem.tabular(problem.objective)
 
-    def choose(inputs: Floats) -> Indices:
-        return table[problem.support.space.locate(inputs)]
 
-    return choose
+def non_robust(problem: Problem) -> Chooser:
+    return problem.tabular(problem.model.nominal)
+
+
+def unchanging(choose: Chooser) -> Learner:
+    return lambda _: choose

@@ -30,12 +30,12 @@ def after_training(policy: Policy, problem: Problem) -> str:
             f"Always using {gait} has the lower worst case"
             + (", but it is untried or over `max_fall_rate` on some terrain" * (fixed.gap < 0))
         )
-    return "\n".join([*lines, "", *_radii(problem), *_screened(problem)])
+    return "\n".join([*lines, "", *_setting(problem)])
 
 
 def in_full(evaluation: Evaluation, problem: Problem) -> str:
-    baselines = [*filter(None, [evaluation.rules]), *evaluation.fixed]
-    named = [("Policy", evaluation), *((_label(b, evaluation), b) for b in baselines)]
+    baselines = [evaluation.non_robust, *filter(None, [evaluation.rules]), *evaluation.fixed]
+    named = [("Policy", evaluation), *((label(b, evaluation), b) for b in baselines)]
     header = [
         "",
         "Direct cost",
@@ -53,9 +53,9 @@ def in_full(evaluation: Evaluation, problem: Problem) -> str:
     sections = [
         table([header, *([name, *_row(estimates)] for name, estimates in named)]),
         list(_held_out(evaluation, baselines)),
-        [*_radii(problem), *_screened(problem)],
+        list(_setting(problem)),
         table(sweep),
-        list(_untried(evaluation)),
+        [textwrap.fill(line, 100, subsequent_indent="  ") for line in never_tried(evaluation)],
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
@@ -70,13 +70,13 @@ def _held_out(evaluation: Evaluation, baselines: list[Baseline]) -> Iterator[str
     ]
     for other in baselines:
         intervals = f"{other.held_out_cost}", f"{other.held_out_difference:+}"
-        rows.append([_label(other, evaluation), *intervals])
+        rows.append([label(other, evaluation), *intervals])
     yield from table(rows)
     if count := evaluation.estimated_propensities:
         yield f"{count:,} rows have no propensity, so it is estimated from similar terrain"
 
 
-def _untried(evaluation: Evaluation) -> Iterator[str]:
+def never_tried(evaluation: Evaluation) -> Iterator[str]:
     for gait, untried in evaluation.untried.items():
         parts = []
         if above := ", ".join(f"{most:.0%} {name}" for name, most in untried.above.items()):
@@ -84,21 +84,26 @@ def _untried(evaluation: Evaluation) -> Iterator[str]:
         if untried.share:
             parts.append(f"near {untried.share:.1%} of the logged terrain")
         where = "at all" if untried.share == 1 else ", nor ".join(parts)
-        yield textwrap.fill(f"{gait} was never tried {where}", 100, subsequent_indent="  ")
+        yield f"{gait} was never tried {where}"
 
 
-def _radii(problem: Problem) -> Iterator[str]:
+def _setting(problem: Problem) -> Iterator[str]:
     yield "Radii, as root mean square shifts:"
+    yield from (f"  {line}" for line in radii(problem))
+    yield from screened(problem)
+
+
+def radii(problem: Problem, *, origins: bool = True) -> Iterator[str]:
     for name, radius in problem.radii.items():
         unit = _UNITS.get(name, "")
         if name == "terrain":
             unit = f", as if {min(1, radius.value / 2**0.5):.0%} of the ground changed class"
-        yield f"  {name} {radius.value:.3g}{unit} ({radius.origin})"
+        yield f"{name} {radius.value:.3g}{unit}" + f" ({radius.origin})" * origins
     if error := problem.settings.perception_radius:
-        yield f"  and each observation may be off by {error:g}"
+        yield f"and each observation may be off by {error:g}"
 
 
-def _screened(problem: Problem) -> Iterator[str]:
+def screened(problem: Problem) -> Iterator[str]:
     log, rows = problem.log, np.flatnonzero(problem.model.terms.screened)
     if len(rows):
         yield (
@@ -110,7 +115,9 @@ def _screened(problem: Problem) -> Iterator[str]:
         yield f"  segment {row + 1:,}: {gait}, energy {energy:g}"
 
 
-def _label(baseline: Baseline, evaluation: Evaluation) -> str:
+def label(baseline: Baseline, evaluation: Evaluation) -> str:
+    if baseline is evaluation.non_robust:
+        return "Non-robust policy"
     return "Rules" if baseline is evaluation.rules else f"Always {baseline.name}"
 
 

@@ -23,12 +23,12 @@ class CostModel:
         self, log: Log, inputs: Floats, support: Support, settings: Settings, progress: Progress
     ) -> None:
         self.terms = Terms(log, inputs, settings)
-        self._survey = Survey(inputs, len(settings.terrains), support)
+        self.survey = Survey(inputs, len(settings.terrains), support)
         self._perception_radius = settings.perception_radius
         self._gaits: dict[str, GaitModel] = {}
         columns = []
         for code, name in enumerate(log.gait.names):
-            rows = GaitRows(self._survey, np.flatnonzero(log.gait.codes == code))
+            rows = GaitRows(self.survey, np.flatnonzero(log.gait.codes == code))
             self._gaits[name] = gait = GaitModel(rows, self.terms)
             seen = gait.forecast()
             risk = gait.forecast(self._perception_radius) if self._perception_radius else seen
@@ -61,7 +61,7 @@ class CostModel:
         for code, gait_name in enumerate(gait.names):
             if model := self._gaits.get(gait_name):
                 rows = gait.codes == code
-                features = self._survey.basis(inputs[rows])
+                features = self.survey.basis(inputs[rows])
                 for name, residuals in found.items():
                     residuals[rows] = model.outcomes[name].standardise(values[name][rows], features)
         return found

@@ -7,7 +7,7 @@ import numpy as np
 from dro_gait.learn.model.trend import Groups, Trend, regress
 from dro_gait.terrain.fractions import Floats, Mask
 
-_PRIOR_CHANCE, _PRIOR_ROWS = 0.02, 10
+PRIOR_CHANCE, _PRIOR_ROWS = 0.02, 10
 """An event never seen is rare, not impossible."""
 
 
@@ -50,10 +50,10 @@ def logistic(log_odds: Floats) -> Floats:
 
 def _fit_hazards(fractions: Floats, sizes: Floats, share: Floats) -> Floats:
     """Expectation maximisation: each event is blamed on the classes by their present hazards."""
-    hazards, exposure = np.full(fractions.shape[1], _PRIOR_CHANCE), sizes @ fractions
+    hazards, exposure = np.full(fractions.shape[1], PRIOR_CHANCE), sizes @ fractions
     for _ in range(200 if share.any() else 1):
         blame = hazards * ((share * sizes / (fractions @ hazards)) @ fractions)
-        hazards = (blame + _PRIOR_CHANCE * _PRIOR_ROWS) / (exposure + _PRIOR_ROWS)
+        hazards = (blame + PRIOR_CHANCE * _PRIOR_ROWS) / (exposure + _PRIOR_ROWS)
     return hazards
 
 

@@ -43,6 +43,15 @@ class Forecast:
         terms = (weight * estimate.doubt for weight, estimate in self.weighted.values())
         return sum(terms, np.zeros_like(self.fall))
 
+    def settled(self) -> "Forecast":
+        """As it would be if far more rows bore it out."""
+        none = np.zeros_like(self.fall)
+        weighted = {
+            k: (w, estimate._replace(doubt=none)) for k, (w, estimate) in self.weighted.items()
+        }
+        limited = {name: near._replace(doubt=none) for name, near in self.limited.items()}
+        return Forecast(weighted, limited, self.fall)
+
     @property
     def nominal(self) -> Floats:
         return sum((near.penalty * near.chance for near in self.limited.values()), self.linear)

@@ -1,0 +1,1 @@
+"""Each piece of work beside its peer. Results are compared before times are."""

@@ -1,0 +1,29 @@
+"""The smoothed dual as its formula reads, with every pair of points visited."""
+
+import math
+
+import torch
+
+
+def dense_dual(points, sources, mass, tile, keep=False):
+    """A function like `smoothed_dual`, whose gradient autograd finds one tile at a time."""
+    norms = points.square().sum(1)
+
+    def costs(rows):
+        return torch.addmm(norms[rows, None] + norms, points[rows], points.T, alpha=-2)
+
+    tiles = sources.split(tile)
+    kept = list(map(costs, tiles)) if keep else None
+
+    def dual(loss, epsilon, multiplier, eta):
+        inputs = [part.detach().to(points.dtype).requires_grad_() for part in (loss, multiplier)]
+        total, eta = 0.0, eta.to(points.dtype)
+        for cost, weights in zip(kept or map(costs, tiles), mass.split(tile), strict=True):
+            scores = torch.addcmul(eta * inputs[0], cost, -eta * inputs[1])
+            part = weights.to(points.dtype) @ (scores.logsumexp(1) - math.log(len(loss))) / eta
+            part.backward()
+            total = total + part.detach()
+        linear = inputs[0].grad.to(loss.dtype) @ loss + inputs[1].grad * multiplier
+        return epsilon * multiplier + total + (linear - linear.detach())
+
+    return dual

@@ -1,0 +1,1 @@
+"""One HTML page that says whether to deploy a policy."""

@@ -1,0 +1,107 @@
+"""Gathers the findings, and fills in the page."""
+
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from dro_gait.config import Settings
+from dro_gait.data.records import Records
+from dro_gait.files import write_durably
+from dro_gait.learn.between import Chooser
+from dro_gait.learn.evaluation import summary
+from dro_gait.learn.evaluation.assessment import STRETCHES, Evaluation, assess
+from dro_gait.learn.evaluation.holdout import non_robust
+from dro_gait.learn.evaluation.next_walks import next_walks
+from dro_gait.learn.evaluation.scores import always, served
+from dro_gait.learn.problem import Problem
+from dro_gait.progress import Progress
+from dro_gait.report.charts import draw_curve, draw_sweep
+from dro_gait.report.drawing import colours_of, styled
+from dro_gait.report.explorer import explorer_data
+from dro_gait.report.maps import draw_maps
+from dro_gait.report.verdict import cheapest_fixed, expected, judge
+from dro_gait.serve.policy import Policy
+
+_SWEPT_GAITS = 3
+_MOST_REMARKS = 20
+
+
+def write_report(
+    output: Path, policy: Policy, records: Records, settings: Settings, progress: Progress
+) -> str:
+    """Returns the verdict, and where the page is."""
+    problem = Problem(records.log, settings, progress, ranges=policy.ranges)
+    evaluation = assess(policy, problem, progress=progress)
+    verdict, remarks = judge(evaluation, settings.max_fall_rate), list(records.remarks())
+    if more := len(remarks[_MOST_REMARKS:]):
+        remarks[_MOST_REMARKS:] = [f"and {more:,} more, which `dro-gait inspect` lists"]
+    progress("drawing", 0)
+    with styled():
+        findings = _answer(evaluation) | _choices(policy, problem, evaluation) | _data(problem)
+        curve = policy.data.get("curve") and draw_curve(policy.data["curve"])
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "assets"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.globals |= {"zip": zip, "expected": expected}
+    page = environment.get_template("page.html").render(
+        findings,
+        policy=policy,
+        problem=problem,
+        evaluation=evaluation,
+        verdict=verdict,
+        remarks=remarks,
+        curve=curve,
+        never_tried=list(summary.never_tried(evaluation)),
+        defaults=Settings().parameters(),
+    )
+    write_durably(output, page.encode())
+    return f"{verdict.headline}\nWrote the report to {output}"
+
+
+def _answer(evaluation: Evaluation) -> dict[str, Any]:
+    others = cheapest_fixed(evaluation), evaluation.best_fixed, evaluation.non_robust
+    rivals = {summary.label(other, evaluation): other for other in others}
+    return {"rivals": {"This policy": evaluation, **rivals}}
+
+
+def _choices(policy: Policy, problem: Problem, evaluation: Evaluation) -> dict[str, Any]:
+    choice, weights = served(policy, problem)(problem.points), problem.support.weights
+    use = np.bincount(choice, weights + 1 / len(weights), len(problem.gaits))
+    by_use = [problem.gaits[code] for code in np.argsort(-use, kind="stable")]
+    colours = colours_of(list(dict.fromkeys([*by_use, *policy.gaits])))
+
+    def sweep(choose: Chooser) -> list[float]:
+        return [problem.bound(choose, stretch) for stretch in STRETCHES]
+
+    best = sorted(evaluation.fixed, key=lambda gait: gait.worst_case_cost)[:_SWEPT_GAITS]
+    # A hopeless gait would flatten the lines that matter.
+    best = [g for g in best if g.worst_case_cost <= best[0].worst_case_cost + abs(expected(g)) / 2]
+    fixed = {gait.name: sweep(always(problem.gaits.index(gait.name))) for gait in best}
+    ours, theirs = list(evaluation.worst_cases.values()), sweep(non_robust(problem))
+    mixes = np.array([weights, problem.adversary(choice).distribution]) @ problem.points
+    return {
+        "colours": colours,
+        "maps": list(draw_maps(policy, problem, colours)),
+        "explorer": explorer_data(policy, problem),
+        "sweep": draw_sweep(ours, theirs, fixed, colours),
+        "mixes": problem.ranges.unscale(mixes).T.tolist(),
+        "radii": list(summary.radii(problem, origins=False)),
+    }
+
+
+def _data(problem: Problem) -> dict[str, Any]:
+    log, terms = problem.log, problem.model.terms
+    shape = len(problem.gaits), log.terrain.shape[1]
+    cells = np.ravel_multi_index((log.gait.codes, log.terrain.argmax(1)), shape)
+    counts = (np.bincount(each, minlength=np.prod(shape)) for each in (cells, cells[terms.fell]))
+    return {
+        "counts": np.stack(list(counts), 1).reshape(*shape, 2).tolist(),
+        "next_walks": list(next_walks(problem)),
+        "screened": list(summary.screened(problem)),
+        "digest": log.digest(),
+    }
