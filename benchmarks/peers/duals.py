@@ -46,8 +46,9 @@ def agree(ours, theirs) -> bool:
 
 
 def best_dense(points, loss, nominal, eta, expected) -> float:
-    """At the best tile size, in single precision wherever that gives the same result."""
+    """At the best tile size, with no denormals, and in single precision if that is exact enough."""
     size, everyone = len(points), torch.arange(len(points))
+    torch.set_flush_denormal(True)
     for precision in (torch.float32, torch.float64):
         make = partial(dense_dual, points.to(precision), keep=size < 5000)
 
@@ -57,7 +58,9 @@ def best_dense(points, loss, nominal, eta, expected) -> float:
         tiles = [max(1, 2**pairs // size) for pairs in (17, 18, 19, 20, 22)]
         best = run(min(tiles, key=lambda tile: seconds(run(tile, everyone[:1800]), 0.1, 2)))
         if agree(expected, best()):
-            return seconds(best, least=2)
+            taken = seconds(best, least=1)
+            torch.set_flush_denormal(False)
+            return taken
     raise AssertionError("the dense formula disagrees")
 
 
@@ -122,8 +125,8 @@ def exact():
 
     value, peer = ours().value, math.inf
     for method in ("highs-ds", "highs-ipm"):
-        # Presolve takes minutes here, and gains nothing.
-        start, options = time.perf_counter(), {"presolve": False, "time_limit": min(peer, 60)}
+        # With presolve, without which either method takes many times as long.
+        start, options = time.perf_counter(), {"time_limit": min(peer, 120)}
         if (result := linprog(**program, method=method, options=options)).success:
             peer = min(peer, time.perf_counter() - start)
             assert abs(result.fun + value) < 1e-6

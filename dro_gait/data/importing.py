@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dro_gait.config import Settings
 from dro_gait.data import dataset
-from dro_gait.data.merge import news
+from dro_gait.data.merge import Merger
 from dro_gait.data.parallel import Workers
 from dro_gait.data.records import Records, check_comparable
 from dro_gait.data.sources import read_each
@@ -22,16 +22,15 @@ def import_into(
     if output.exists() and any(path.exists() and output.samefile(path) for path in sources):
         raise DroGaitError(f"{output} is also a source: leave it out, as it is added to anyway")
     known = existing(output, settings)
-    before, read = len(known.log) if known else 0, 0
+    merger, before, read = Merger(known), len(known.log) if known else 0, 0
     lines: list[str] = []
     added: list[Records] = []
     for path, records in read_each(sources, settings, workers, progress):
-        added.append(new := news(records, known) if known else records)
-        known = Records.concatenate([known, new]) if known else new
-        check_comparable(known.runs, settings, path)
+        added.append(new := merger.add(records))
+        check_comparable(merger.runs, settings, path)
         lines += _account(path, records, len(new.log))
         read += len(records.log)
-    if not (known and read):
+    if not ((known := merger.whole()) and read):
         raise DroGaitError(f"there are no rows to import. {'. '.join(map(str.strip, lines))}")
 
     store(output, known, added, settings)

@@ -15,7 +15,30 @@ _SHARED_PEAKS = 3
 _MARGIN = 0.15
 
 
-def news(incoming: Records, known: Records) -> Records:
+class Merger:
+    def __init__(self, first: Records | None = None) -> None:
+        self._parts = [first] if first else []
+        self.runs = dict(first.runs) if first else {}
+
+    def add(self, incoming: Records) -> Records:
+        """Returns what was new in it."""
+        # A table's rows can repeat only under their run's name, so most need no look at the rest.
+        tables = all(run.origin == "table" for run in incoming.runs.values())
+        if (not tables or not self.runs.keys().isdisjoint(incoming.runs)) and (
+            known := self.whole()
+        ):
+            incoming = _news(incoming, known)
+        self._parts.append(incoming)
+        self.runs = {**incoming.runs, **self.runs}
+        return incoming
+
+    def whole(self) -> Records | None:
+        if len(self._parts) > 1:
+            self._parts = [Records.concatenate(self._parts)]
+        return self._parts[0] if self._parts else None
+
+
+def _news(incoming: Records, known: Records) -> Records:
     """What `incoming` adds to `known`."""
     kept, old_rows = np.ones(len(incoming.log), bool), known.log.run.groups()
     twins, interruptions = {}, dict(incoming.interruptions)

@@ -11,7 +11,7 @@ from dro_gait.config import Settings
 from dro_gait.data import dataset
 from dro_gait.data.bags.bag import find_bags, is_bag
 from dro_gait.data.log import Site, checked_observations
-from dro_gait.data.merge import news
+from dro_gait.data.merge import Merger
 from dro_gait.data.parallel import Workers
 from dro_gait.data.records import Records, check_comparable
 from dro_gait.data.tables import logs
@@ -49,10 +49,11 @@ def read_each(
 
 def read_records(paths: Sequence[Path], settings: Settings, progress: Progress = silent) -> Records:
     """For training and evaluation. A walk that several sources hold counts once."""
-    known: Records | None = None
+    merger = Merger()
     for path, records in read_each(paths, settings, progress=progress, extras=len(paths) > 1):
-        known = Records.concatenate([known, news(records, known)]) if known else records
-        check_comparable(known.runs, settings, path)
+        merger.add(records)
+        check_comparable(merger.runs, settings, path)
+    known = merger.whole()
     if not (known and len(known.log)):
         why = (
             "".join(f"; dropped {n} ({reason})" for reason, n in known.dropped.items())

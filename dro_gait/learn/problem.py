@@ -19,7 +19,7 @@ from dro_gait.learn.model.costs import CostModel
 from dro_gait.learn.radii import choose_radii
 from dro_gait.progress import Progress, silent
 from dro_gait.robust.cloud import Cloud, Extended, squared_distance
-from dro_gait.robust.geometry import Geometry, SoftGeometry, atoms
+from dro_gait.robust.geometry import SoftGeometry, atoms
 from dro_gait.robust.grid import Grid
 from dro_gait.robust.search import WorstCase
 from dro_gait.robust.wasserstein import exact
@@ -52,6 +52,7 @@ class Problem:
         self.device = choose_device(settings.device, len(self.points) * (pairs + len(self.gaits)))
         self.model = CostModel(log, self.inputs, self.support, settings, progress)
         self.geometry = geometry_of(self.support, self.device)
+        self._solved: dict[tuple[bytes, float], WorstCase] = {}
         self._tables: dict[tuple[str, float], Floats] = {}
 
         self.radii = choose_radii(self.model, log, self.ranges, settings, site)
@@ -102,22 +103,24 @@ class Problem:
         """Step two of DR-OPE, exact on the support, for the gait `choice[i]` at point i."""
         return self.adversary(choice).value
 
-    def adversary(self, choice: Indices) -> WorstCase:
-        return exact(self.geometry, self.tensor(chosen(self.worst, choice)), self.budget())
+    def adversary(self, choice: Indices, stretch: float = 1.0) -> WorstCase:
+        if (key := (choice.tobytes(), stretch)) not in self._solved:
+            loss = self.tensor(chosen(self.table(stretch=stretch), choice))
+            self._solved[key] = exact(self.geometry, loss, self.budget(stretch))
+        return self._solved[key]
 
     def bound(self, choose: Chooser, stretch: float = 1.0) -> float:
         """The same, when the adversary may also move between the support's points."""
-        table = self.table(stretch=stretch)
-        loss, budget = chosen(table, choose(self.points)), self.budget(stretch)
+        table, choice = self.table(stretch=stretch), choose(self.points)
+        loss, budget = chosen(table, choice), self.budget(stretch)
         if isinstance(self.support.space, Lattice):
             extra, losses = switches(self.support.space, table, choose)
         else:
             extra, losses = uphill(self.support, loss, budget)
-        geometry: Geometry = self.geometry
-        if len(extra) and budget:
-            geometry = Extended(geometry, self.tensor(self.points), self.tensor(extra))
-            loss = np.concatenate([loss, losses])
-        return exact(geometry, self.tensor(loss), budget).value
+        if not (len(extra) and budget):
+            return self.adversary(choice, stretch).value
+        geometry = Extended(self.geometry, self.tensor(self.points), self.tensor(extra))
+        return exact(geometry, self.tensor(np.concatenate([loss, losses])), budget).value
 
     def tensor(self, array: ArrayLike) -> Tensor:
         return torch.as_tensor(array, device=self.device)

@@ -66,12 +66,15 @@ class BaseNode(LifecycleNode):  # type: ignore[misc]
                 node.trigger_activate()
             try:
                 while not stop.is_set():
-                    executor.spin_once()
+                    node.spin_once(executor)
             finally:
                 node._set_active(False)
                 executor.shutdown()
                 node.close()
                 node.destroy_node()
+
+    def spin_once(self, executor: SingleThreadedExecutor) -> None:
+        executor.spin_once()
 
     def activate(self) -> None:
         """Called on entering the active state."""

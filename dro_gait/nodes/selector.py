@@ -13,6 +13,7 @@ from std_msgs.msg import Empty, Float64, String
 from dro_gait.config import spelled_as
 from dro_gait.errors import DroGaitError, describe
 from dro_gait.files import override_path, policy_path
+from dro_gait.nodes import express
 from dro_gait.nodes.base import BaseNode
 from dro_gait.nodes.command import Link
 from dro_gait.nodes.inlet import Inlet
@@ -54,6 +55,9 @@ class SelectorNode(BaseNode):
         self._subscribe()
         self._say_policy()
         self._say_mode()
+
+    def spin_once(self, executor: Any) -> None:
+        express.spin_once(self, executor, self._observations)
 
     def activate(self) -> None:
         self._publish(self._selector.fall_back("start-up", time.monotonic()))
@@ -122,7 +126,8 @@ class SelectorNode(BaseNode):
         # An old image is not worth the time it takes to read.
         qos = best_effort(1 if settings.terrain_source == "image" else 100)
         topic = settings.topic(self._terrain.role)
-        self.create_subscription(resolve(self._terrain.type), topic, self._on_terrain, qos)
+        kind = resolve(self._terrain.type)
+        self._observations = self.create_subscription(kind, topic, self._on_terrain, qos)
 
     def _on_terrain(self, message: Any) -> None:
         if not self.active:

@@ -14,6 +14,9 @@ from dro_gait.robust.geometry import atoms
 from dro_gait.robust.search import WorstCase
 
 BALLS = ("wasserstein", "unbalanced", "kl", "erm")
+MAX_POINTS = 10**7
+MAX_PAIRS = 10**10
+"""They take no memory, but at this many two cores need minutes."""
 
 
 def worst_case(
@@ -52,7 +55,8 @@ def worst_case(
     for name, value in {"eta": eta, "beta": beta}.items():
         if value is not None and not 0 < value < math.inf:
             raise DroGaitError(f"`{name}` must be finite and above 0, not {value}")
-    size = np.size(loss)
+    if (size := np.size(loss)) > MAX_POINTS:
+        raise DroGaitError(f"the support has {size:,} points, and the limit is {MAX_POINTS:,}")
     losses, weights = _tensor("loss", loss, (size,)), _tensor("nominal", nominal, (size,))
     if (weights < 0).any() or abs(weights.sum() - 1) > 1e-5:
         raise DroGaitError("`nominal` must be probabilities: 0 or more, with a sum of 1")
@@ -66,6 +70,11 @@ def worst_case(
         return WorstCase(float(weights @ losses), 0.0, weights.numpy())
     if ball == "kl":
         return kl.exact(weights, losses, epsilon)
+    if (pairs := int(weights.count_nonzero()) * size) > MAX_PAIRS:
+        raise DroGaitError(
+            f"the points with mass times all points are {pairs:.1e}, and the limit is "
+            f"{MAX_PAIRS:.0e}: cluster the nominal distribution, or thin out the support"
+        )
     cloud = Cloud(_costs(support, cost, size), *atoms(weights, weights.device))
     if ball == "unbalanced":
         if eta is None:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks import gpu
 from benchmarks.world import random_world
 from dro_gait import DroGaitError, Settings, evaluate, train
 from dro_gait.learn import descent
@@ -168,3 +169,8 @@ def test_falls_among_stones_do_not_count_against_ground_with_none():
     }
     policy = train(np.column_stack([1 - stones, stones]), gait, outcomes)
     assert policy.select([[1, 0], [0.9, 0.1]]).tolist() == ["trot", "crawl"]
+
+
+def test_the_gpu_check_runs_with_the_cpu_in_the_gpu_s_place(capsys):
+    gpu.main("cpu", size=600, rows=200)
+    assert capsys.readouterr().out.count("× faster") == 2

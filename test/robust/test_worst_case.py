@@ -138,3 +138,11 @@ def test_bad_arguments_are_named(change, complaint):
     good = {"loss": [0, 1], "support": [[0], [1]], "nominal": [1, 0], "epsilon": 1}
     with pytest.raises(DroGaitError, match=complaint):
         worst_case(**good | change)
+
+
+def test_a_support_past_the_limits_is_refused_at_once():
+    line = np.linspace(0, 1, 200_000)
+    with pytest.raises(DroGaitError, match="limit is 1e"):
+        worst_case(line, line, line / line.sum(), 0.1)
+    with pytest.raises(DroGaitError, match="limit is 10,000,000"):
+        worst_case(np.broadcast_to(0.0, 10**9), [], [], 0.1)

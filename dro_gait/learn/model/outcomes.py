@@ -1,6 +1,7 @@
 """One outcome of one gait, at each point of the support."""
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -87,7 +88,7 @@ class Estimate(NamedTuple):
 
     def atoms(self) -> tuple[Floats, Floats]:
         """The offsets and the masses."""
-        residuals, mass = self.model.histogram()
+        residuals, mass = self.model.histogram
         return self.scale[:, None] * residuals, mass
 
 
@@ -123,6 +124,7 @@ class Outcome:
             self,
         )
 
+    @cached_property
     def histogram(self) -> tuple[Floats, Floats]:
         """The bins' residuals, and their chances at each point."""
         sizes = self._counts.sum(0)
