@@ -1,7 +1,5 @@
 """Each method, trained on the bundled log, on fresh trails in Gazebo. Run it in .sim."""
 
-import sys
-
 import numpy as np
 
 from benchmarks.markdown import print_table
@@ -13,7 +11,7 @@ from dro_gait.learn.evaluation.intervals import over_runs
 from dro_gait.learn.problem import Problem
 from dro_gait.learn.training import fit
 from dro_gait.progress import silent
-from dro_gait.sim.course import SHIFTS
+from dro_gait.sim.course import GROUNDS, SHIFTS
 from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.pilots import ORACLE, Served, contenders_from
 from dro_gait.sim.standings import Standings
@@ -30,8 +28,7 @@ def recovered(trial: Trial) -> str:
     gain, gap = (costs[fixed] - costs[name] for name in ("default", ORACLE))
     draws = np.random.default_rng(0).integers(TRAILS, size=(10_000, TRAILS))
     low, high = np.quantile(gain[draws].mean(1) / gap[draws].mean(1), [0.025, 0.975])
-    by_ground = [np.sum([walk.by_ground for walk in trial.walks[gait]], 0) for gait in GAITS]
-    means = np.array([cost / count for cost, count in by_ground])
+    means = trial.oracle.costs.T
     return (
         f"Gap from {fixed} to the oracle: {over_runs(gap, np.ones(TRAILS))}. "
         f"The default recovers {gain.mean() / gap.mean():.0%} ({low:.0%} to {high:.0%}).\n"
@@ -55,8 +52,10 @@ def main() -> None:
     for shift in SHIFTS:
         trials[shift] = compete(contenders, shift, TRAILS, SEED, Workers(None), silent)
         show(shift, trials[shift])
-        print(shift, trials[shift].oracle, file=sys.stderr)
-    print(recovered(trials.pop("familiar")))
+    familiar = trials.pop("familiar")
+    rows = zip(GROUNDS, familiar.oracle.costs, strict=True)
+    print_table(["Ground", *GAITS], ([name, *map("{:.1f}".format, each)] for name, each in rows))
+    print(recovered(familiar))
 
     # One trail's walks share their stones across shifts, so together they are one draw.
     def pooled(name: str) -> list:
@@ -68,7 +67,9 @@ def main() -> None:
             for walks in trails
         ]
 
-    show("All five shifts", Trial({name: pooled(name) for name in trials["wet"].walks}, {}))
+    show(
+        "All five shifts", familiar._replace(walks={name: pooled(name) for name in familiar.walks})
+    )
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Ways to choose the gait along a course."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -12,7 +12,9 @@ from dro_gait.serve.policy import Policy
 from dro_gait.serve.selector import Selector
 from dro_gait.sim.course import GROUNDS, Course, Shift
 from dro_gait.sim.episode import Pilot
+from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.robot import parameters_of
+from dro_gait.terrain.fractions import Floats
 
 RULES, ORACLE = "rules", "oracle"
 
@@ -47,12 +49,18 @@ class Ruled(NamedTuple):
 
 
 class Oracle(NamedTuple):
-    """One gait for each ground, which it never misreads."""
+    """It knows each gait's cost on each ground, misreads none, and at borders weighs both."""
 
-    gaits: Mapping[str, str]
+    costs: Floats
+    """(grounds, gaits)."""
+
+    @property
+    def gaits(self) -> dict[str, str]:
+        best = (list(GAITS)[code] for code in self.costs.argmin(1))
+        return dict(zip(GROUNDS, best, strict=True))
 
     def pilot(self, course: Course, settings: Settings) -> Pilot:
-        return lambda x, _: self.gaits[list(GROUNDS)[course.view(x, true=True).argmax()]]
+        return lambda x, _: list(GAITS)[(course.view(x, true=True) @ self.costs).argmin()]
 
 
 def contenders_from(policies: Sequence[Path], rules: Path) -> dict[str, Contender]:

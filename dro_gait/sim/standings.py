@@ -40,7 +40,8 @@ class Standings:
                 float(1000 * switches.sum() / metres.sum()),
             )
 
-        return cls({name: standing(walks) for name, walks in trial.walks.items()}, trial.oracle)
+        standings = {name: standing(walks) for name, walks in trial.walks.items()}
+        return cls(standings, trial.oracle.gaits)
 
     def in_words(self, title: str) -> Iterator[str]:
         first = next(iter(self.contenders))

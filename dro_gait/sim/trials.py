@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from dro_gait.data import cost
 from dro_gait.data.parallel import Workers
 from dro_gait.data.records import Records, Run
 from dro_gait.progress import Progress
-from dro_gait.sim.course import GROUNDS, SHIFTS, Course
+from dro_gait.sim.course import SHIFTS, Course
 from dro_gait.sim.episode import Episode
 from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.gazebo import bindings
@@ -21,6 +22,8 @@ from dro_gait.terrain.fractions import Floats
 
 _TRAILS = 2**32
 """Keeps the seeds of trails apart from those of `sim collect`."""
+_PIECE = 0.4
+"""Trails are logged in pieces of this length, so that many lie on one ground alone."""
 
 
 class Trail(NamedTuple):
@@ -43,12 +46,12 @@ class Walk(NamedTuple):
     switches: int
     length: float
     by_ground: Floats
-    """(2, grounds): the cost and the number of the segments that lay mostly on each."""
+    """(2, grounds): cost times metres, and metres, where no other ground was in view."""
 
 
 class Trial(NamedTuple):
     walks: dict[str, list[Walk]]
-    oracle: Mapping[str, str]
+    oracle: Oracle
 
 
 def compete(
@@ -75,28 +78,29 @@ def compete(
     walk_all(contenders)
     oracle = _hindsight(walks)
     walk_all({ORACLE: oracle})
-    return Trial(walks, oracle.gaits)
+    return Trial(walks, oracle)
 
 
 def _hindsight(walks: Mapping[str, list[Walk]]) -> Oracle:
-    """The gait that was cheapest on each ground of these very trails."""
-    costs, counts = np.stack([np.sum([w.by_ground for w in walks[gait]], 0) for gait in GAITS], 1)
-    means = np.where(counts > 0, costs / counts.clip(min=1), np.inf)
-    return Oracle(dict(zip(GROUNDS, (list(GAITS)[best] for best in means.argmin(0)), strict=True)))
+    paid, metres = np.stack([np.sum([w.by_ground for w in walks[gait]], 0) for gait in GAITS], 2)
+    # A gait that never got a stride in on some ground is as good as useless there.
+    return Oracle(np.where(metres > 0, paid, 1.0) / metres.clip(min=1e-3))
 
 
 def _walk(entry: tuple[Contender, Trail]) -> Walk:
     contender, course = entry[0], entry[1].course()
     settings = Settings.parse(parameters_of(course.shift))
-    episode = Episode(course, contender.pilot(course, settings), settings)
-    records = Records.of(list(episode.segments()), "", Run("simulation"), settings)
+    fine = replace(settings, segment_length=_PIECE)
+    episode = Episode(course, contender.pilot(course, settings), fine)
+    records = Records.of(list(episode.segments()), "", Run("simulation"), fine)
     outcomes, start = records.log.outcomes, records.column("stamp")
     ends = np.interp([start, start + records.column("duration")], episode.times, episode.places)
-    energy = np.ma.average(np.ma.masked_invalid(outcomes["energy"]), weights=abs(ends[1] - ends[0]))
-    falls = int(cost.failed(outcomes, settings).sum())
-    penalties = falls * settings.limits["tilt"].penalty * settings.segment_length / course.length
-
-    ground = [course.view(x, true=True).argmax() for x in ends.mean(0)]
-    weights = cost.total_cost(outcomes, settings), None
-    by_ground = np.array([np.bincount(ground, each, len(GROUNDS)) for each in weights], float)
-    return Walk(float(energy + penalties), falls, episode.switches, course.length, by_ground)
+    metres = abs(ends[1] - ends[0]) * np.isfinite(outcomes["energy"])
+    work, failed = np.nan_to_num(outcomes["energy"]) * metres, cost.failed(outcomes, settings)
+    penalties = failed * settings.limits["tilt"].penalty * settings.segment_length
+    pure = np.array([course.view(x, true=True) for x in ends.mean(0)]) > 0.999
+    return Walk(
+        float(work.sum() / metres.sum() + penalties.sum() / course.length),
+        *(int(failed.sum()), episode.switches, course.length),
+        np.array([work + penalties, metres]) @ pure,
+    )
