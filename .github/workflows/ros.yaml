@@ -30,7 +30,7 @@ jobs:
           rosdep install -y --from-paths src --ignore-src
           pip install torch --index-url https://download.pytorch.org/whl/cpu
           # ROS is built against NumPy 1.
-          pip install "numpy<2" cvxpy distributed mcap POT pyarrow rosbags tqdm
+          pip install "numpy<2" cvxpy distributed "matplotlib>=3.6" mcap POT pyarrow rosbags tqdm
       - name: Build and test
         run: |
           source /opt/ros/${{ matrix.distro }}/setup.bash
