@@ -1,12 +1,10 @@
 PYTHON ?= python3
 CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
 BIN := .venv/bin
-BENCHMARKS ?= training robustness coverage importing live kills soak
-# With an older SQLite, Gazebo's physics can fail to load.
-GAZEBO ?= gz-sim=10 gz-sim-python gz-transport-python gz-msgs-python gz-math-python \
-	sdformat-python 'sqlite>=3.45'
+BENCHMARKS ?= peers commands robustness coverage importing live kills soak
+GAZEBO ?= gz-sim=10 gz-sim-python gz-math-python gz-transport-python gz-msgs-python
 
-.PHONY: setup demo sim test test-sim lint bench example
+.PHONY: setup demo sim test test-sim lint bench bench-sim example
 
 setup: .venv/.ready
 
@@ -15,10 +13,11 @@ setup: .venv/.ready
 	$(BIN)/python -m pip install --quiet -r requirements-dev.txt -e .
 	touch $@
 
+# With an older SQLite, Gazebo's physics can fail to load.
 .sim/bin/gz:
 	$(if $(CONDA),,$(error Gazebo comes from conda-forge: install micromamba, mamba or conda))
 	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.sim --override-channels -c conda-forge \
-		python=3.11 pip $(GAZEBO)
+		python=3.11 pip 'sqlite>=3.45' $(GAZEBO)
 
 .sim/.ready: requirements.txt setup.py | .sim/bin/gz
 	.sim/bin/python -m pip install --quiet -r requirements.txt pillow pytest -e .
@@ -44,7 +43,12 @@ lint: setup
 	$(BIN)/lint-imports
 
 bench: setup
+	$(BIN)/python -m pip install --quiet -r requirements-bench.txt
 	for name in $(BENCHMARKS); do $(BIN)/python -m benchmarks.$$name || exit; done
+
+bench-sim: .sim/.ready
+	.sim/bin/python -m benchmarks.collecting
+	.sim/bin/python -m benchmarks.gazebo
 
 example: setup
 	$(BIN)/dro-gait train dro_gait/example/gazebo_walks.csv -o dro_gait/example/policy.npz

@@ -13,63 +13,56 @@ from dro_gait.learn.training import fit
 from dro_gait.progress import silent
 from dro_gait.sim.course import GROUNDS, SHIFTS
 from dro_gait.sim.gaits import GAITS
-from dro_gait.sim.pilots import ORACLE, Served, contenders_from
+from dro_gait.sim.oracle import Oracle
+from dro_gait.sim.pilots import Served, contenders_from
 from dro_gait.sim.standings import Standings
-from dro_gait.sim.trials import Trial, compete
+from dro_gait.sim.trials import compete
 
 METHODS = {"default": "wasserstein", "erm": "erm", "kl": "kl"}
 TRAILS, SEED = 16, 1000
 
 
-def recovered(trial: Trial) -> str:
-    """The share of the gap between the best fixed gait and the oracle, with a bootstrap."""
-    costs = {name: np.array([walk.cost for walk in walks]) for name, walks in trial.walks.items()}
-    fixed = min(GAITS, key=lambda gait: costs[gait].mean())
-    gain, gap = (costs[fixed] - costs[name] for name in ("default", ORACLE))
+def show(title: str, walks, oracle: Oracle) -> None:
+    print_table([title, "Cost", "Default minus this", "Falls"], Standings.of(walks, oracle).rows())
+
+
+def show_gap(walks, oracle: Oracle) -> None:
+    """How much of the way from the best fixed gait to the oracle the default goes."""
+    rows = zip(GROUNDS, oracle.by_ground.T, strict=True)
+    print_table(["Ground", *GAITS], ([name, *map("{:.2f}".format, each)] for name, each in rows))
+    fixed, ours = (np.array([w.cost for w in walks[n]]) for n in (oracle.best_fixed, "default"))
+    gain, gap = fixed - ours, fixed - oracle.costs
     draws = np.random.default_rng(0).integers(TRAILS, size=(10_000, TRAILS))
-    low, high = np.quantile(gain[draws].mean(1) / gap[draws].mean(1), [0.025, 0.975])
-    means = trial.oracle.costs.T
-    return (
-        f"Gap from {fixed} to the oracle: {over_runs(gap, np.ones(TRAILS))}. "
-        f"The default recovers {gain.mean() / gap.mean():.0%} ({low:.0%} to {high:.0%}).\n"
-        f"With free switches at exact borders the gap would be "
-        f"{means.mean(1).min() - means.min(0).mean():.2f}.\n"
+    low, high = np.quantile(gain[draws].mean(1) - 0.7 * gap[draws].mean(1), [0.025, 0.975])
+    print(
+        f"Gap from {oracle.best_fixed} to the oracle: {over_runs(gap, np.ones(TRAILS))}. "
+        f"The default recovers {gain.mean() / gap.mean():.0%}; its gain less 70% of the gap is "
+        f"{low:+.2f} to {high:+.2f}, by the bootstrap.\n"
     )
 
 
-def show(title: str, trial: Trial) -> None:
-    rows = (
-        [name, f"{each.cost}", "" if name == "default" else f"{each.difference:+}", str(each.falls)]
-        for name, each in Standings.of(trial).contenders.items()
-    )
-    print_table([title, "Cost", "Default minus this", "Falls"], rows)
+def pooled(trials):
+    """A trail is the same ground under most shifts, so its walks together are one draw."""
+
+    def merged(walks):
+        mean, falls = np.mean([w.cost for w in walks]), sum(w.falls for w in walks)
+        return walks[0]._replace(cost=mean, falls=falls)
+
+    names, oracles = trials[0][0], [oracle for _, oracle in trials]
+    walks = {n: list(map(merged, zip(*(w[n] for w, _ in trials), strict=True))) for n in names}
+    return walks, oracles[0]._replace(costs=np.mean([oracle.costs for oracle in oracles], 0))
 
 
 def main() -> None:
     log = read_records([EXAMPLE_LOG], Settings()).log
     policies = {name: Served(fit(Problem(log, Settings(method=m)))) for name, m in METHODS.items()}
     contenders, trials = policies | contenders_from([], EXAMPLE_RULES), {}
-    for shift in SHIFTS:
-        trials[shift] = compete(contenders, shift, TRAILS, SEED, Workers(None), silent)
-        show(shift, trials[shift])
-    familiar = trials.pop("familiar")
-    rows = zip(GROUNDS, familiar.oracle.costs, strict=True)
-    print_table(["Ground", *GAITS], ([name, *map("{:.1f}".format, each)] for name, each in rows))
-    print(recovered(familiar))
-
-    # One trail's walks share their stones across shifts, so together they are one draw.
-    def pooled(name: str) -> list:
-        trails = zip(*(trial.walks[name] for trial in trials.values()), strict=True)
-        return [
-            walks[0]._replace(
-                cost=np.mean([w.cost for w in walks]), falls=sum(w.falls for w in walks)
-            )
-            for walks in trails
-        ]
-
-    show(
-        "All five shifts", familiar._replace(walks={name: pooled(name) for name in familiar.walks})
-    )
+    for name, shift in SHIFTS.items():
+        walks = compete(contenders, name, TRAILS, SEED, Workers(None), silent)
+        trials[name] = walks, Oracle.of(walks, shift)
+        show(name, *trials[name])
+    show_gap(*trials.pop("familiar"))
+    show("All five shifts", *pooled(list(trials.values())))
 
 
 if __name__ == "__main__":

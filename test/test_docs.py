@@ -1,12 +1,15 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
+from benchmarks.walker import Phase, record, walk
 from dro_gait import Settings
+from dro_gait.cli.arguments import parser
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
@@ -36,3 +39,34 @@ def test_yaml_examples_change_settings(text, tmp_path, caplog):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def commands(page):
+    """The words of each line in the page's shell blocks."""
+    text = "".join(re.findall("```sh\n(.*?)```", page.read_text(), re.DOTALL))
+    lines = text.replace("ros2 run dro_gait ", "").splitlines()
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.name)
+def test_shell_examples_run_in_order(page, run, tmp_path, monkeypatch):
+    """Those that need a robot, Gazebo or `ros2 launch` have tests of their own, and are parsed."""
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "dro_gait").symlink_to(ROOT / "dro_gait")
+    (tmp_path / "robot.yaml").write_text(
+        next(b for b in blocks("yaml") if b.id == "robot.md").values[0]
+    )
+    messages = walk([Phase(8, gait) for gait in ("crawl", "trot", "high_step")])
+    renamed = (sent._replace(topic=sent.topic.replace("imu", "imu/data")) for sent in messages)
+    record(tmp_path / "old_bags", renamed)
+
+    for program, *arguments in commands(page):
+        if program == "make":
+            assert re.search(f"^{arguments[0]}:", (ROOT / "Makefile").read_text(), re.MULTILINE)
+        elif (program, arguments[0]) == ("ros2", "launch"):
+            assert (ROOT / "launch" / arguments[2]).exists()
+        elif program == "dro-gait" and arguments[0] in ("doctor", "sim"):
+            assert parser().parse_args(arguments).run
+        elif program == "dro-gait":
+            status, _, complaint = run(*arguments)
+            assert status == 0, complaint

@@ -30,9 +30,10 @@ def collect(options: Namespace) -> None:
 
 
 def evaluate(options: Namespace) -> None:
-    """walk policies, rules, each fixed gait and an oracle on the same trails"""
+    """compare policies with rules, each fixed gait and an oracle, on the same trails"""
     from dro_gait.data.parallel import Workers
     from dro_gait.sim.course import SHIFTS
+    from dro_gait.sim.oracle import Oracle
     from dro_gait.sim.pilots import contenders_from
     from dro_gait.sim.standings import Standings
     from dro_gait.sim.trials import compete
@@ -43,8 +44,8 @@ def evaluate(options: Namespace) -> None:
     workers, results = Workers(options.jobs, options.scheduler), {}
     for shift in shifts:
         with progress_bar() as progress:
-            trial = compete(contenders, shift, options.trails, options.seed, workers, progress)
-        results[shift] = Standings.of(trial)
+            walks = compete(contenders, shift, options.trails, options.seed, workers, progress)
+        results[shift] = Standings.of(walks, Oracle.of(walks, SHIFTS[shift]))
         if not options.json:
             say("\n".join([*results[shift].in_words(shift), ""]))
     if options.json:

@@ -31,7 +31,7 @@ class Run(NamedTuple):
     """None where a table does not say."""
 
     origin: str
-    """`logger`, `bag` or `table`."""
+    """`logger`, `bag`, `table` or `simulation`."""
     started: float | None = None
     robot: str | None = None
     mass: float | None = None

@@ -79,4 +79,4 @@ class SimulatorNode(Node):  # type: ignore[misc]
             self._robot.switch(gait)
             self._announced = gait
             self._actual.publish(String(data=gait))
-            self.get_logger().info(f"At {self._robot.x:.1f} m: {gait}")
+            self.get_logger().info(f"At {max(0.0, self._robot.x):.1f} m: {gait}")

@@ -35,7 +35,7 @@ def walk(
         odometry = sandbox.record(Odometry, "odom")
 
         def on_gait(message: String) -> None:
-            x = odometry[-1].pose.pose.position.x if odometry else 0.0
+            x = max(0.0, odometry[-1].pose.pose.position.x) if odometry else 0.0
             view = zip(GROUNDS, course.view(x), strict=True)
             ground = ", ".join(f"{share:.0%} {name}" for name, share in view if share >= 0.005)
             say(f"{x:5.1f} m  {message.data:<10}  {ground}")

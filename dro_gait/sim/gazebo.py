@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -36,10 +37,9 @@ def bindings() -> Bindings:
     if (shaders := Path(sys.prefix, "lib", "OGRE-Next")).is_dir():
         os.environ.setdefault("OGRE2_RESOURCE_PATH", str(shaders))
     for names in _MODULES:
-        try:
+        # Found before any is imported, since two releases cannot share a process.
+        if find_spec("gz") and all(map(find_spec, names)):
             return Bindings(*map(import_module, names))
-        except ModuleNotFoundError:
-            continue
     raise DroGaitError(
         "Gazebo Harmonic or newer is missing: run `make sim`, and then use .sim/bin/dro-gait"
     )

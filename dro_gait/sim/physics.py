@@ -72,7 +72,9 @@ class Physics:
     def close(self) -> None:
         del self._fixture
 
-    def _update(self, _: object, ecm: Any) -> None:
+    def _update(self, info: Any, ecm: Any) -> None:
+        if info.paused:  # From the window.
+            return
         if not self._joints:
             self._find_parts(ecm)
         elif self._put_at is not None:

@@ -10,11 +10,9 @@ from dro_gait.data.tables.rules import Rules
 from dro_gait.serve.advice import check_fit
 from dro_gait.serve.policy import Policy
 from dro_gait.serve.selector import Selector
-from dro_gait.sim.course import GROUNDS, Course, Shift
+from dro_gait.sim.course import Course, Shift
 from dro_gait.sim.episode import Pilot
-from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.robot import parameters_of
-from dro_gait.terrain.fractions import Floats
 
 RULES, ORACLE = "rules", "oracle"
 
@@ -46,21 +44,6 @@ class Ruled(NamedTuple):
 
     def pilot(self, course: Course, settings: Settings) -> Pilot:
         return lambda x, _: settings.gaits[self.rules.choose(course.view(x)[None])[0]]
-
-
-class Oracle(NamedTuple):
-    """It knows each gait's cost on each ground, misreads none, and at borders weighs both."""
-
-    costs: Floats
-    """(grounds, gaits)."""
-
-    @property
-    def gaits(self) -> dict[str, str]:
-        best = (list(GAITS)[code] for code in self.costs.argmin(1))
-        return dict(zip(GROUNDS, best, strict=True))
-
-    def pilot(self, course: Course, settings: Settings) -> Pilot:
-        return lambda x, _: list(GAITS)[(course.view(x, true=True) @ self.costs).argmin()]
 
 
 def contenders_from(policies: Sequence[Path], rules: Path) -> dict[str, Contender]:

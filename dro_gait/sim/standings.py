@@ -1,4 +1,4 @@
-"""The walks of a trial as means, paired differences and their 95% intervals."""
+"""Walks on the same trails as means, paired differences and their 95% intervals."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from dro_gait.learn.evaluation.intervals import Interval, over_runs
-from dro_gait.sim.trials import Trial, Walk
+from dro_gait.sim.oracle import Oracle
+from dro_gait.sim.pilots import ORACLE
+from dro_gait.sim.trials import Walk
+from dro_gait.terrain.fractions import Floats
 from dro_gait.text import table
 
 
@@ -15,10 +18,10 @@ class Standing:
     cost: Interval
     difference: Interval
     """The first contender's cost less this one's, trail by trail."""
-    falls: int
-    """Or times stuck."""
-    falls_per_km: Interval
-    switches_per_km: float
+    falls: int | None = None
+    """Or times stuck. The oracle took no walk of its own, so it has none of these."""
+    falls_per_km: Interval | None = None
+    switches_per_km: float | None = None
 
 
 @dataclass(frozen=True)
@@ -28,30 +31,29 @@ class Standings:
     """Its gait on each ground."""
 
     @classmethod
-    def of(cls, trial: Trial) -> "Standings":
-        first = np.array([walk.cost for walk in next(iter(trial.walks.values()))])
+    def of(cls, walks: Mapping[str, list[Walk]], oracle: Oracle) -> "Standings":
+        first = np.array([walk.cost for walk in next(iter(walks.values()))])
 
-        def standing(walks: list[Walk]) -> Standing:
-            costs, falls, switches, metres = np.transpose([walk[:4] for walk in walks])
-            each = np.ones(len(walks))
-            return Standing(
-                *(over_runs(costs, each), over_runs(first - costs, each)),
-                *(int(falls.sum()), over_runs(falls, metres / 1000)),
-                float(1000 * switches.sum() / metres.sum()),
-            )
+        def compared(costs: Floats) -> tuple[Interval, Interval]:
+            each = np.ones(len(costs))
+            return over_runs(costs, each), over_runs(first - costs, each)
 
-        standings = {name: standing(walks) for name, walks in trial.walks.items()}
-        return cls(standings, trial.oracle.gaits)
+        contenders = {}
+        for name, own in walks.items():
+            costs, falls, switches, metres = np.transpose([walk[:4] for walk in own])
+            rates = over_runs(falls, metres / 1000), float(1000 * switches.sum() / metres.sum())
+            contenders[name] = Standing(*compared(costs), int(falls.sum()), *rates)
+        return cls(contenders | {ORACLE: Standing(*compared(oracle.costs))}, oracle.gaits)
+
+    def rows(self) -> Iterator[list[str]]:
+        """A name, its cost, the first's cost less that, and its falls."""
+        for number, (name, each) in enumerate(self.contenders.items()):
+            falls = "" if each.falls is None else str(each.falls)
+            yield [name, f"{each.cost}", f"{each.difference:+}" if number else "", falls]
 
     def in_words(self, title: str) -> Iterator[str]:
         first = next(iter(self.contenders))
-        header = [title, "Cost (95%)", f"{first} minus this (95%)", "Falls", "Switches per km"]
-        rows = [
-            [
-                *(name, f"{each.cost}", "" if name == first else f"{each.difference:+}"),
-                *(str(each.falls), f"{each.switches_per_km:.0f}"),
-            ]
-            for name, each in self.contenders.items()
-        ]
-        yield from table([header, *rows])
+        yield from table(
+            [[title, "Cost (95%)", f"{first} minus this (95%)", "Falls"], *self.rows()]
+        )
         yield "The oracle runs " + ", ".join(f"{v} on {k}" for k, v in self.oracle.items())

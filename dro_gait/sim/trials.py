@@ -1,4 +1,4 @@
-"""`sim evaluate`: policies, rules, fixed gaits and an oracle, all on the same trails."""
+"""`sim evaluate`: policies, rules and fixed gaits, all on the same trails."""
 
 import itertools
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ from dro_gait.sim.course import SHIFTS, Course
 from dro_gait.sim.episode import Episode
 from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.gazebo import bindings
-from dro_gait.sim.pilots import ORACLE, Contender, Fixed, Oracle
+from dro_gait.sim.pilots import Contender, Fixed
 from dro_gait.sim.robot import parameters_of
 from dro_gait.terrain.fractions import Floats
 
@@ -49,11 +49,6 @@ class Walk(NamedTuple):
     """(2, grounds): cost times metres, and metres, where no other ground was in view."""
 
 
-class Trial(NamedTuple):
-    walks: dict[str, list[Walk]]
-    oracle: Oracle
-
-
 def compete(
     contenders: Mapping[str, Contender],
     shift: str,
@@ -61,30 +56,17 @@ def compete(
     seed: int,
     workers: Workers,
     progress: Progress,
-) -> Trial:
-    """The fixed gaits and the oracle always take part."""
+) -> dict[str, list[Walk]]:
+    """The fixed gaits always take part."""
     bindings()
-    walks: dict[str, list[Walk]] = {}
     contenders = {**contenders, **{gait: Fixed(gait) for gait in GAITS}}
-    total = trails * (len(contenders) + 1)
-
-    def walk_all(group: Mapping[str, Contender]) -> None:
-        entries = list(itertools.product(group, (Trail(shift, seed, n) for n in range(trails))))
-        results = workers.map(_walk, [(group[name], trail) for name, trail in entries])
-        for (name, _), walk in zip(entries, results, strict=True):
-            walks.setdefault(name, []).append(walk)
-            progress(shift, sum(map(len, walks.values())) / total)
-
-    walk_all(contenders)
-    oracle = _hindsight(walks)
-    walk_all({ORACLE: oracle})
-    return Trial(walks, oracle)
-
-
-def _hindsight(walks: Mapping[str, list[Walk]]) -> Oracle:
-    paid, metres = np.stack([np.sum([w.by_ground for w in walks[gait]], 0) for gait in GAITS], 2)
-    # A gait that never got a stride in on some ground is as good as useless there.
-    return Oracle(np.where(metres > 0, paid, 1.0) / metres.clip(min=1e-3))
+    entries = list(itertools.product(contenders, (Trail(shift, seed, n) for n in range(trails))))
+    results = workers.map(_walk, [(contenders[name], trail) for name, trail in entries])
+    walks: dict[str, list[Walk]] = {name: [] for name in contenders}
+    for done, ((name, _), walk) in enumerate(zip(entries, results, strict=True), 1):
+        walks[name].append(walk)
+        progress(shift, done / len(entries))
+    return walks
 
 
 def _walk(entry: tuple[Contender, Trail]) -> Walk:

@@ -3,6 +3,7 @@
 import os
 import tempfile
 import unittest
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ from launch.actions import IncludeLaunchDescription, SetEnvironmentVariable
 
 from dro_gait.nodes.isolation import isolate
 
+HAS_GAZEBO = any(find_spec("gz") and find_spec(f"gz.sim{v}") for v in ("", 8, 9))
 CONFIG = str(Path(__file__).parents[2] / "config" / "dro_gait.yaml")
 SHARED = {"namespace": "go2", "params_file": CONFIG, "use_sim_time": "true", "log_level": "info"}
 
@@ -32,6 +34,8 @@ SHARED = {"namespace": "go2", "params_file": CONFIG, "use_sim_time": "true", "lo
         ("trainer", {}, "from {home}/dro_gait/dataset.db"),
         ("selector", SHARED | {"policy": "example"}, "Serving policy"),
         ("logger", SHARED, "to {home}/dro_gait/go2/dataset.db"),
+        *[("sim", {"grounds": "sand"}, "to {home}/simulation/dro_gait/sim/dataset.db")]
+        * HAS_GAZEBO,
     ],
 )
 def generate_test_description(name, arguments, expected):

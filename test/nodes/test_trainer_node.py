@@ -54,7 +54,9 @@ def test_ctrl_c_during_training_leaves_no_worker(sandbox):
 def test_the_demo(tmp_path, example):
     lines = []
     run_demo(tmp_path, lines.append)
-    answers = {line[:18].strip(): line[18:].split()[0] for line in lines[-7:]}
+    answers = {line[:18].strip(): line[18:].split()[0] for line in lines[-9:-2]}
+    assert lines[-1].endswith(str(tmp_path / "report.html"))
+    assert "Which gait is chosen where" in (tmp_path / "report.html").read_text()
     assert answers["sand"] == example.select([1, 0, 0, 0])
     assert answers["a blind camera"] == "crawl"
 

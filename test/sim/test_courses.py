@@ -7,8 +7,10 @@ from dro_gait import DroGaitError, Settings
 from dro_gait.sim import body
 from dro_gait.sim.course import GROUNDS, SHIFTS, WIDTH, Course, Shift
 from dro_gait.sim.gaits import GAITS, STANDING, Controller
+from dro_gait.sim.oracle import Oracle
 from dro_gait.sim.robot import parameters_of
 from dro_gait.sim.scene import Scene
+from dro_gait.sim.trials import Walk
 
 
 def foot(roll, thigh, calf, side):
@@ -80,3 +82,17 @@ def test_a_real_robot_s_file_cannot_make_the_simulation_command_it():
 def test_a_bad_scene_is_refused_by_name(given):
     with pytest.raises(DroGaitError, match=f"`{next(iter(given))}` must be"):
         Scene.parse(given)
+
+
+def test_the_oracle_takes_each_ground_s_cheapest_gait():
+    prices = {"crawl": [5, 5, 4, 6], "trot": [2, 9, 9, 9], "high_step": [4, 4, 6, 5]}
+    walks = {
+        gait: [
+            Walk(np.mean(p) + day, 0, 0, 12.8, np.array([2 * np.add(p, day), [2] * 4]))
+            for day in (0, 1)
+        ]
+        for gait, p in prices.items()
+    }
+    oracle = Oracle.of(walks, Shift())
+    assert list(oracle.gaits.values()) == ["trot", "high_step", "crawl", "high_step"]
+    assert (oracle.best_fixed, oracle.costs.tolist()) == ("high_step", [3.75, 4.75])
