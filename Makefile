@@ -8,7 +8,7 @@ GAZEBO ?= gz-sim=10 gz-sim-python gz-math-python gz-transport-python gz-msgs-pyt
 
 setup: .venv/.ready
 
-.venv/.ready: requirements.txt requirements-dev.txt setup.py
+.venv/.ready: constraints.txt requirements.txt requirements-dev.txt setup.py
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -r requirements-dev.txt -e .
 	touch $@
@@ -19,8 +19,8 @@ setup: .venv/.ready
 	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.sim --override-channels -c conda-forge \
 		python=3.11 pip 'sqlite>=3.45' $(GAZEBO)
 
-.sim/.ready: requirements.txt setup.py | .sim/bin/gz
-	.sim/bin/python -m pip install --quiet -r requirements.txt pillow pytest -e .
+.sim/.ready: constraints.txt requirements.txt setup.py | .sim/bin/gz
+	.sim/bin/python -m pip install --quiet -r requirements.txt pytest -e .
 	touch $@
 
 demo: setup

@@ -31,7 +31,7 @@ setup(
         "tqdm>=4.57",
         "zstandard>=0.19",
     ],
-    extras_require={"dask": ["distributed>=2024.1"], "test": ["pytest"]},
+    extras_require={"dask": ["distributed>=2024.1"], "test": ["pytest>=7"]},
     entry_points={
         "console_scripts": [
             "dro-gait = dro_gait.cli.main:run",
