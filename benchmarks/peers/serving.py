@@ -20,7 +20,7 @@ from dro_gait.nodes.polling import Unwatched, queued
 from dro_gait.nodes.sandbox import Sandbox
 from dro_gait.serve.selector import Selector
 
-OBSERVATIONS = 1000
+OBSERVATIONS = 3000
 
 
 def wandering(count: int) -> np.ndarray:

@@ -22,7 +22,7 @@ _FITTED_BARRIER = 100.0
 """It holds a fitted start near the table: that is so sure of itself that one step can upset it."""
 _IMPROBABLE = -30.0
 """The least log-probability: lower ones change nothing, and denormal numbers are slow."""
-_FEWEST_TO_FIT = 500
+_FEWEST_POINTS, _MOST_GAITS = 500, 8
 _CONTESTED = 0.3
 """The regret up to which a gait's score matters to a fitted start."""
 
@@ -38,10 +38,11 @@ FROM_RANDOM = Schedule(200, 0.04)
 
 
 def schedule_for(settings: Settings, points: int, gaits: int) -> Schedule:
-    # A plane underfits the table, a network overfits a short one, and sampling undoes any start.
-    if settings.model == "linear" or points < _FEWEST_TO_FIT or settings.gradient == "sampled":
+    """One layer overfits a short table and underfits a wide one, and sampling undoes any start."""
+    fits = settings.model == "network" and points >= _FEWEST_POINTS and gaits <= _MOST_GAITS
+    if not fits or settings.gradient == "sampled":
         return FROM_RANDOM
-    return Schedule(36 if len(settings.observed) <= 4 and gaits <= 8 else 100, 0.003, 0.6)
+    return Schedule(36 if len(settings.observed) <= 4 else 100, 0.003, 0.6)
 
 
 def descend(

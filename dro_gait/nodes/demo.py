@@ -34,14 +34,14 @@ _TERRAINS = {
 
 
 def run_demo(folder: Path, say: Callable[[str], None]) -> None:
-    log = read_records([EXAMPLE_LOG], Settings()).log
+    records = read_records([EXAMPLE_LOG], Settings())
+    log = records.log
     with Sandbox(folder) as sandbox:
         logger = sandbox.start("logger")
         sandbox.start("trainer")
         say(f"1. Replaying {len(log):,} Gazebo walks into logger_node")
         replay(sandbox, log)
-        dataset = Path(sandbox.diagnostics["logger"]["dataset"])
-        say(f"   {len(log):,} rows in {dataset}")
+        say(f"   {len(log):,} rows in {sandbox.diagnostics['logger']['dataset']}")
         logger.send_signal(signal.SIGINT)
 
         say("\n2. Training through trainer_node\n")
@@ -65,7 +65,7 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     from dro_gait.report.page import write_report  # Late, as torch would hold up the first step.
 
     say("\n4. Should it be deployed?\n")
-    records = read_records([dataset], Settings())
+    # The replay is one run. The bundled file knows each walk's day, which held-out scores need.
     say(write_report(folder / "report.html", policy, records, policy.settings, silent))
 
 

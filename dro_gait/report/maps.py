@@ -62,9 +62,11 @@ def _draw_regions(
     axes: Axes, policy: Policy, face: tuple[int, ...], context: Floats, colours: Mapping[str, str]
 ) -> dict[str, float]:
     places, inside, choice = _choices(policy, face, context)
-    pixels = np.zeros((_PIXELS**2, 4))
-    pixels[inside] = np.array([(*to_rgb(colours[gait]), 0.55) for gait in policy.gaits])[choice]
-    image = pixels.reshape(_PIXELS, _PIXELS, 4)
+    codes = np.full((_PIXELS, _PIXELS), -1)
+    codes.flat[inside] = choice
+    # A gap between regions, since two gaits may share a colour.
+    codes[(codes != np.roll(codes, 1, 0)) | (codes != np.roll(codes, 1, 1))] = -1
+    image = np.array([*((*to_rgb(colours[gait]), 0.55) for gait in policy.gaits), (0,) * 4])[codes]
     axes.imshow(image, origin="lower", extent=(0, 1, 0, 1), aspect="auto", interpolation="none")
     shares = np.bincount(choice, minlength=len(policy.gaits)) / len(choice)
     box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "linewidth": 0, "alpha": 0.85}

@@ -12,17 +12,17 @@ _ROUNDS = 8
 class Scatter:
     def __init__(self, points: Floats) -> None:
         self.points = points
-        self._columns = np.ascontiguousarray(points.T)
-        self._half_norms = (points**2).sum(1) / 2
+        self._columns = np.vstack([points.T, (points**2).sum(1) / -2]).copy(order="C")
 
     def locate(self, fractions: Floats) -> Indices:
         """The nearest point to each mixture."""
-        rows = max(1, _TILE // len(self.points))
-        if fractions.ndim == 1 or len(fractions) <= rows:
-            nearest: Indices = (fractions @ self._columns - self._half_norms).argmax(-1)
+        padded = np.ones((*fractions.shape[:-1], len(self._columns)))
+        padded[..., :-1], rows = fractions, max(1, _TILE // len(self.points))
+        if padded.ndim == 1 or len(padded) <= rows:
+            nearest: Indices = (padded @ self._columns).argmax(-1)
             return nearest
-        starts = range(0, len(fractions), rows)
-        return np.concatenate([self.locate(fractions[start : start + rows]) for start in starts])
+        tiles = np.split(padded, range(rows, len(padded), rows))
+        return np.concatenate([(tile @ self._columns).argmax(1) for tile in tiles])
 
 
 def squared_distances(rows: Floats, columns: Floats) -> Floats:

@@ -9,7 +9,7 @@ from dro_gait.learn.model.events import PRIOR_CHANCE
 from dro_gait.learn.problem import Problem, chosen
 from dro_gait.terrain.fractions import Floats
 
-_WORTH_A_WALK = 5e-4
+_WORTH_A_WALK = 5e-5
 """As a share of the worst case."""
 
 
