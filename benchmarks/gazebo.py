@@ -58,7 +58,7 @@ def main() -> None:
     policies = {name: Served(fit(Problem(log, Settings(method=m)))) for name, m in METHODS.items()}
     contenders, trials = policies | contenders_from([], EXAMPLE_RULES), {}
     for name, shift in SHIFTS.items():
-        walks = compete(contenders, name, TRAILS, SEED, Workers(None), silent)
+        walks = compete(contenders, name, TRAILS, SEED, Workers(None, pinned=True), silent)
         trials[name] = walks, Oracle.of(walks, shift)
         show(name, *trials[name])
     show_gap(*trials.pop("familiar"))

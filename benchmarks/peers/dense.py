@@ -20,7 +20,10 @@ def dense_dual(points, sources, mass, tile, keep=False):
         total, eta = 0.0, eta.to(points.dtype)
         for cost, weights in zip(kept or map(costs, tiles), mass.split(tile), strict=True):
             scores = torch.addcmul(eta * inputs[0], cost, -eta * inputs[1])
-            part = weights.to(points.dtype) @ (scores.logsumexp(1) - math.log(len(loss))) / eta
+            # Several times faster than logsumexp, whose exp is slow where it underflows.
+            top = scores.detach().amax(1)
+            soft = top + (scores - top[:, None]).clamp(min=-60).exp().sum(1).log()
+            part = weights.to(points.dtype) @ (soft - math.log(len(loss))) / eta
             part.backward()
             total = total + part.detach()
         linear = inputs[0].grad.to(loss.dtype) @ loss + inputs[1].grad * multiplier

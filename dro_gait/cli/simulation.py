@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from dro_gait.cli.output import folder_for, progress_bar, say
 from dro_gait.config import read_parameters, values
+from dro_gait.data.parallel import Workers
 
 
 def walk(options: Namespace) -> None:
@@ -20,10 +21,9 @@ def walk(options: Namespace) -> None:
 
 def collect(options: Namespace) -> None:
     """log short walks in random gaits; run it again to resume"""
-    from dro_gait.data.parallel import Workers
     from dro_gait.sim.collection import collect
 
-    (shift,), workers = _shifts(options.shift), Workers(options.jobs, options.scheduler)
+    (shift,), workers = _shifts(options.shift), _workers(options)
     with progress_bar() as progress:
         account = collect(options.output, options.episodes, shift, options.seed, workers, progress)
     print(account)
@@ -31,7 +31,6 @@ def collect(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     """compare policies with rules, each fixed gait and an oracle, on the same trails"""
-    from dro_gait.data.parallel import Workers
     from dro_gait.sim.course import SHIFTS
     from dro_gait.sim.oracle import Oracle
     from dro_gait.sim.pilots import contenders_from
@@ -41,7 +40,7 @@ def evaluate(options: Namespace) -> None:
     shifts = list(SHIFTS) if options.shift == "all" else _shifts(*options.shift.split(","))
     values.checked("--trails", values.number(2), options.trails)
     contenders = contenders_from(options.policies, options.rules)
-    workers, results = Workers(options.jobs, options.scheduler), {}
+    workers, results = _workers(options), {}
     for shift in shifts:
         with progress_bar() as progress:
             walks = compete(contenders, shift, options.trails, options.seed, workers, progress)
@@ -59,3 +58,8 @@ def _shifts(*names: str) -> list[str]:
     from dro_gait.sim.course import SHIFTS
 
     return [values.checked("--shift", values.choice(tuple(SHIFTS)), name) for name in names]
+
+
+def _workers(options: Namespace) -> Workers:
+    # Gazebo hands every step to a second thread, which is slow to wake on another core.
+    return Workers(options.jobs, options.scheduler, pinned=True)

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 from dro_gait.errors import DroGaitError
 
@@ -20,21 +21,23 @@ class Workers:
     jobs: int | None = 1
     """None is one for each core."""
     scheduler: str | None = None
+    pinned: bool = False
+    """Each job gets a process on one core, for work whose threads take turns."""
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Results come in the order of `items`."""
         jobs = min(self.jobs or os.cpu_count() or 1, len(items))
-        if not items or (jobs == 1 and not self.scheduler):
+        if not items or (jobs == 1 and not (self.scheduler or self.pinned)):
             yield from map(work, items)
             return
-        with _cluster(self.scheduler) if self.scheduler else _pool(jobs) as executor:
+        with _cluster(self.scheduler) if self.scheduler else _pool(jobs, self.pinned) as executor:
             yield from executor.map(work, items)
 
 
 @contextmanager
-def _pool(jobs: int) -> Iterator[Executor]:
-    # Workers ignore Ctrl-C, which would otherwise print a traceback from each.
-    pool = ProcessPoolExecutor(jobs, None, signal.signal, (signal.SIGINT, signal.SIG_IGN))
+def _pool(jobs: int, pinned: bool) -> Iterator[Executor]:
+    cores = multiprocessing.Value("i", _current_core()) if pinned else None
+    pool = ProcessPoolExecutor(jobs, None, _start_worker, (cores,))
     others = multiprocessing.active_children()
     try:
         yield pool
@@ -44,6 +47,20 @@ def _pool(jobs: int) -> Iterator[Executor]:
         raise
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _current_core() -> int:
+    """It was free enough to start this process, so it is the first to give away."""
+    return int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[36])
+
+
+def _start_worker(next_core: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Or each would print a traceback at Ctrl-C.
+    if next_core:
+        allowed = sorted(os.sched_getaffinity(0))
+        with next_core.get_lock():
+            os.sched_setaffinity(0, [allowed[next_core.value % len(allowed)]])
+            next_core.value += 1
 
 
 @contextmanager

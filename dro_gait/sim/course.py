@@ -121,7 +121,8 @@ class Course:
         return [kinds[code] for code in self.strips]
 
     def ground_at(self, x: float) -> Ground:
-        return self.grounds[min(max(0, int((x + MARGIN) / STRIP)), len(self.grounds) - 1)]
+        grounds, strip = self.grounds, int((x + MARGIN) / STRIP)
+        return grounds[strip if 0 <= strip < len(grounds) else -(strip > 0)]
 
     def stretches(self) -> Iterator[tuple[float, float, Ground]]:
         """Where each run of one ground starts, and its length."""

@@ -90,6 +90,8 @@ class Controller:
                 targets, earlier, supports, angles, speeds, strict=True
             )
         ]
+        if max(map(abs, wanted)) < body.MAX_TORQUE:
+            return wanted
         return [_within(body.MAX_TORQUE, torque) for torque in wanted]
 
     def _aim_for(self, goal: Gait) -> None:

@@ -42,6 +42,7 @@ class Physics:
         self.controller = Controller(gait, step)
         self._course, self._step, self._gz = course, step, bindings()
         self._steps, self._samples = 0, list[Sample]()
+        self._sampled = round(SAMPLING / step)
         self._put_at: float | None = None
         self._joints: list[Any] = []
         self._before: tuple[Any, list[float], list[Any]] | None = None
@@ -120,7 +121,7 @@ class Physics:
                 drag.z(0)
                 link.add_world_wrench(ecm, drag, self._gz.math.Vector3d.ZERO)
 
-        if self._steps % round(SAMPLING * rate) == 0:
+        if self._steps % self._sampled == 0:
             turn, moved = pose.rot(), last_pose.inverse() * pose
             self._samples.append(
                 Sample(
