@@ -82,6 +82,7 @@ def gazebo() -> None:
         np.transpose([column[name] for name in ("sand", "gravel", "mud", "rock")]),
         column["gait"],
     )
+    column["energy"] = [cell or "nan" for cell in column["energy"]]
     table = []
     for method in METHODS:
         policy = train(*data, column, run=column["run"], settings={"method": method})

@@ -64,6 +64,8 @@ def faults(outcomes: Outcomes, settings: Settings) -> Iterator[tuple[Mask, str]]
 def complete(known: Outcomes, rows: int, settings: Settings) -> dict[str, Floats]:
     """Every outcome's column: an unknown flag is 0, and any other unknown value is NaN."""
     outcomes = {name: known.get(name, constant(np.nan, rows)) for name in settings.outcome_names}
+    if np.isnan(outcomes["cost"]).all():
+        outcomes["cost"] = constant(np.nan, rows)
     for name in FLAGS:
         flags = np.nan_to_num(outcomes[name]) if name in known else np.zeros(0)
         outcomes[name] = flags if flags.any() else constant(0.0, rows)

@@ -15,6 +15,7 @@ from dro_gait.errors import DroGaitError
 from dro_gait.terrain.fractions import Floats, Indices, Mask, fault, normalise
 
 _SAMPLE = 2**12
+_CHUNK = 2**16
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,8 @@ class Log:
         """A SHA-256 of all that training reads."""
         digest = hashlib.sha256(repr((self.gait.names, tuple(self.outcomes))).encode())
         for column in (self.observations, self.gait.codes, self.run.codes, *self.outcomes.values()):
-            digest.update(np.ascontiguousarray(column).data)
+            for start in range(0, len(self), _CHUNK):
+                digest.update(np.ascontiguousarray(column[start : start + _CHUNK]).data)
         return digest.hexdigest()
 
 

@@ -8,7 +8,10 @@ from dro_gait.nodes.polling import Unwatched, queued
 
 
 def spin_once(node: Any, executor: Any, express: Any) -> None:
-    """Whenever another subscription or a timer is ready too, the executor keeps their order."""
+    """Whenever another subscription or a timer is ready too, the executor keeps their order.
+
+    Services wait for the node's next tick, since watching a dozen of them slows every wake-up.
+    """
     watched = [
         each for each in node.subscriptions if not isinstance(each.callback_group, Unwatched)
     ]
@@ -16,10 +19,9 @@ def spin_once(node: Any, executor: Any, express: Any) -> None:
         "subscription": watched,
         "timer": list(node.timers),
         "client": list(node.clients),
-        "service": list(node.services),
     }
     subscriptions, *others = map(len, kinds.values())
-    waiting = rclpy_implementation.WaitSet(subscriptions, 0, *others, 0, node.context.handle)
+    waiting = rclpy_implementation.WaitSet(subscriptions, 0, *others, 0, 0, node.context.handle)
     for kind, entities in kinds.items():
         add = getattr(waiting, f"add_{kind}")
         for entity in entities:

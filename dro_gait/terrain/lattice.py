@@ -37,8 +37,9 @@ class Lattice:
     def locate(self, fractions: Floats) -> Indices:
         """The point that each mixture rounds to: less than a step away in every class."""
         # Just over a half, so that round numbers fall the same way in float32 and float64.
-        totals = (fractions.dot(self._to_totals) + 0.5001).astype(np.intp)
-        points: Indices = self._index[totals.dot(self._strides)]
+        totals = fractions.dot(self._to_totals)
+        totals += 0.5001
+        points: Indices = self._index[totals.astype(np.intp).dot(self._strides)]
         return points
 
     def edges(self) -> tuple[Indices, Indices]:

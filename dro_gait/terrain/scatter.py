@@ -1,5 +1,7 @@
 """Mixtures of many classes, where a lattice would be too large."""
 
+from typing import Any
+
 import numpy as np
 
 from dro_gait.terrain.fractions import Floats, Indices
@@ -47,7 +49,8 @@ def centroids(rows: Floats, group: Indices) -> tuple[Floats, Indices]:
     """The mean row of each group that has any, and the groups renumbered to match."""
     sizes = np.bincount(group)
     sums = np.column_stack([np.bincount(group, column) for column in rows.T])
-    return sums[sizes > 0] / sizes[sizes > 0, None], (np.cumsum(sizes > 0) - 1)[group]
+    numbers: Any = np.cumsum(sizes > 0, dtype=np.int32) - 1  # Narrow, as there is one for each row.
+    return sums[sizes > 0] / sizes[sizes > 0, None], numbers[group]
 
 
 def cluster(rows: Floats, count: int) -> tuple[Floats, Indices]:

@@ -28,7 +28,7 @@ def test_evaluate_names_its_estimates_and_scores_rules(run, tmp_path):
     (tmp_path / "rules.csv").write_text("mud,gait\n>30%,crawl\n,trot\n")
     status, account, _ = run("evaluate", "example", EXAMPLE_LOG, "--rules", "rules.csv")
     assert status == 0
-    for words in ("Direct", "Doubly robust", "Rules", "Always trot", "held-out", "never tried"):
+    for words in ("Direct", "Doubly robust", "Rules", "Always trot", "held-out", "Non-robust"):
         assert words in account
 
 

@@ -13,7 +13,7 @@ def linear_problem(terrain, costs, radius):
     gait = np.repeat(np.arange(costs.shape[1]), len(terrain))
     logged = {"cost": (terrain @ costs).T.ravel()}
     problem = problem_of(np.tile(terrain, (costs.shape[1], 1)), gait, logged, terrain_radius=radius)
-    problem.worst = problem.points @ costs
+    problem.model.table = lambda _: problem.points @ costs
     return problem
 
 

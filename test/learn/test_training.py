@@ -23,7 +23,7 @@ def test_from_either_start_the_network_nears_the_optimum_and_the_truth(classes, 
     world = random_world(classes, gaits, seed=11)
     walks = world.walk(0, rows=1000 * gaits)
     problem = problem_of(*columns(walks), walks.run)
-    for schedule in (descent.FROM_RANDOM, None):
+    for schedule in {descent.FROM_RANDOM, descent.schedule_for(problem.settings, 5000, gaits)}:
         policy = fit(problem, schedule=schedule)
         result = score(served(policy, problem), problem)
         assert 0 <= result.gap < 0.01

@@ -122,6 +122,7 @@ class Table:
 
     def _cells(self, name: str) -> Any:
         """Numbers as they are, and all else as trimmed text."""
+        pa.default_memory_pool().release_unused()  # Or the last column's scratch would stay ours.
         cells = self._columns[column_name(name)]()
         if self._rows is not None:
             cells = cells.take(self._rows)

@@ -28,8 +28,8 @@ class CostModel:
         self._gaits: dict[str, GaitModel] = {}
         columns = []
         for code, name in enumerate(log.gait.names):
-            rows = GaitRows(self.survey, np.flatnonzero(log.gait.codes == code))
-            self._gaits[name] = gait = GaitModel(rows, self.terms)
+            rows = np.flatnonzero(log.gait.codes == code)
+            self._gaits[name] = gait = GaitModel(GaitRows(self.survey, rows), self.terms)
             seen = gait.forecast()
             risk = gait.forecast(self._perception_radius) if self._perception_radius else seen
             columns.append((seen.nominal, seen.linear, seen.fall, risk.fall, gait.distance))

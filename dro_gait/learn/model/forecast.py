@@ -60,12 +60,12 @@ class Forecast:
 class GaitModel:
     def __init__(self, rows: GaitRows, terms: Terms) -> None:
         self.distance, self._survey, self._terms = rows.distance, rows.survey, terms
-        self.outcomes = {name: Outcome(rows, column) for name, column in terms.columns.items()}
         events = dict(terms.events)
         for name, happened in {"tilt": terms.fell, "stuck": terms.stuck}.items():
             if happened.any():
                 events[name] = happened
         self._log_odds = {name: rows.log_odds(happened) for name, happened in events.items()}
+        self.outcomes = {name: Outcome(rows, column) for name, column in terms.columns.items()}
 
     def forecast(self, perception_radius: float = 0.0) -> Forecast:
         def chance_of(log_odds: LogOdds) -> Floats:

@@ -67,14 +67,21 @@ class Survey:
 class GaitRows:
     def __init__(self, survey: Survey, rows: Indices) -> None:
         self.survey, self.rows = survey, rows
-        self.groups = survey.groups(rows)
-        gaps = squared_distances(survey.points, self.groups.centres)
+        self._last: tuple[Indices, Groups] | None = None
+        gaps = squared_distances(survey.points, self.groups(rows).centres)
         nearest = np.sqrt(gaps.min(1, initial=_FARTHEST**2))
         self.distance: Floats = (nearest - survey.reach).clip(min=0)
         """How far each point lies beyond the reach of these rows."""
 
+    def groups(self, rows: Indices) -> Groups:
+        """Only the last are kept, since they are as large as the rows."""
+        if not (self._last and np.array_equal(self._last[0], rows)):
+            self._last = None
+            self._last = rows, self.survey.groups(rows)
+        return self._last[1]
+
     def log_odds(self, happened: Mask) -> LogOdds:
-        return fit_log_odds(self.groups, happened[self.rows])
+        return fit_log_odds(self.groups(self.rows), happened[self.rows])
 
 
 class Estimate(NamedTuple):
@@ -100,7 +107,7 @@ class Outcome:
         level, spread = column.pooled
         rows = gait.rows[np.isfinite(column.values[gait.rows])]
         if len(rows):
-            groups = gait.groups if len(rows) == len(gait.rows) else survey.groups(rows)
+            groups = gait.groups(rows)
             fit = fit_location_scale(groups, column.values[rows], level, spread)
             seen, group = fit.log_scale.at(groups.features), survey.group[rows]
             self.noise = math.exp(np.average(seen, weights=groups.sizes))
@@ -143,7 +150,9 @@ def _binned(residuals: Floats, group: Indices, groups: int) -> tuple[Floats, Flo
     """Each bin's mean, and its count in each group. Bins widen into the tails."""
     squeezed = np.arcsinh(residuals)
     low, width = squeezed.min(), max(np.ptp(squeezed), 1e-9) / (_BINS - 1)
-    bins = np.rint((squeezed - low) / width).astype(np.intp)
+    squeezed -= low
+    squeezed /= width
+    bins = np.rint(squeezed, out=squeezed).astype(np.int32)
     counts = np.bincount(group * _BINS + bins, minlength=groups * _BINS).reshape(-1, _BINS)
     sizes = counts.sum(0)
     used = sizes > 0

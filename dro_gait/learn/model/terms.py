@@ -40,10 +40,12 @@ class Terms:
         elif "energy" in weights:
             # A stuck robot covers no distance, so its cost of transport really is huge.
             self.screened = implausible(outcomes["energy"], inputs, log.gait.codes) & ~self.stuck
-            outcomes["energy"] = np.where(self.screened, np.nan, outcomes["energy"])
+            if self.screened.any():
+                outcomes["energy"] = np.where(self.screened, np.nan, outcomes["energy"])
 
         self.weights = {name: abs(weight) for name, weight in weights.items()}
-        self.columns = {name: Column(np.sign(w) * outcomes[name]) for name, w in weights.items()}
+        signed = {name: outcomes[name] if w > 0 else -outcomes[name] for name, w in weights.items()}
+        self.columns = {name: Column(values) for name, values in signed.items()}
         self.events: dict[str, Mask] = {}
         """For each limit, the rows past it. They never move, and stay out of the trend."""
         for name, term in self.limits.items():

@@ -36,10 +36,13 @@ class Groups:
     """Rows pooled by similar terrain, so that a fit's cost does not grow with their number."""
 
     def __init__(self, terrain: Floats, group: Indices, basis: Basis) -> None:
+        """`terrain` becomes `offsets`, in place."""
         self.centres, self.of_row = centroids(terrain, group)
         self.sizes: Floats = np.bincount(self.of_row).astype(np.float64)
         self.classes, self.features = basis.classes, basis(self.centres)
-        self.offsets = terrain - self.centres[self.of_row]
+        self.offsets = terrain
+        for column, centre in zip(terrain.T, self.centres.T, strict=True):
+            column -= centre[self.of_row]
 
     def mean(self, values: Floats | Mask) -> Floats:
         means: Floats = np.bincount(self.of_row, values, len(self.sizes)) / self.sizes
@@ -114,7 +117,8 @@ def fit_location_scale(
         location = regress(groups, means, groups.sizes / variance, level, spread)
         fitted = location.at(groups.features)
         gradient = _plane(groups, fitted)
-        residuals = values - fitted[groups.of_row] - groups.offsets @ gradient
+        residuals = values - fitted[groups.of_row]
+        residuals -= groups.offsets @ gradient
         # A fit through few rows leaves small residuals; its own error makes up for that.
         sizes = np.hypot(groups.mean(abs(residuals)), location.error(groups.features))
         sizes = sizes.clip(min=least)
