@@ -17,13 +17,13 @@ def dense_dual(points, sources, mass, tile, keep=False):
 
     def dual(loss, epsilon, multiplier, eta):
         inputs = [part.detach().to(points.dtype).requires_grad_() for part in (loss, multiplier)]
-        total, eta = 0.0, eta.to(points.dtype)
+        total, bits = 0.0, eta.to(points.dtype) / math.log(2)
         for cost, weights in zip(kept or map(costs, tiles), mass.split(tile), strict=True):
-            scores = torch.addcmul(eta * inputs[0], cost, -eta * inputs[1])
-            # Several times faster than logsumexp, whose exp is slow where it underflows.
+            scores = torch.addcmul(bits * inputs[0], cost, -bits * inputs[1])
+            # Several times faster than logsumexp, by the same two tricks as ours.
             top = scores.detach().amax(1)
-            soft = top + (scores - top[:, None]).clamp(min=-60).exp().sum(1).log()
-            part = weights.to(points.dtype) @ (soft - math.log(len(loss))) / eta
+            soft = top + (scores - top[:, None]).clamp(min=-80).exp2().sum(1).log2()
+            part = weights.to(points.dtype) @ (soft - math.log2(len(loss))) / bits
             part.backward()
             total = total + part.detach()
         linear = inputs[0].grad.to(loss.dtype) @ loss + inputs[1].grad * multiplier

@@ -3,23 +3,35 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from dro_gait.robust.geometry import NEGLIGIBLE, Geometry, Moves, Response
+from dro_gait.robust.geometry import Geometry, Moves, Response, exponentiate
 
 Costs = Callable[[Tensor], Tensor]
 """From the indices of some points to their transport costs to every target."""
 
 # Pairs in a tile: a CPU wants them in its cache, and a GPU wants few launches.
-_CPU_TILE = 2**18
+_CPU_TILE = 2**19
 _GPU_TILE = 2**25
 _KEPT_PAIRS = 2**21
 """Up to this many costs are computed once and kept."""
 
 
-def squared_distance(points: Tensor, targets: Tensor) -> Costs:
+class Factored(NamedTuple):
+    """`Costs` that are a product of two thin matrices."""
+
+    left: Tensor
+    right: Tensor
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        return (self.left[rows] @ self.right).clamp_(min=0)
+
+
+def squared_distance(points: Tensor, targets: Tensor) -> Factored:
     centre = points.mean(0)
     points, targets = points - centre, targets - centre
     # Less its rounding error, so that staying costs nothing at all.
@@ -27,7 +39,7 @@ def squared_distance(points: Tensor, targets: Tensor) -> Costs:
     target_norms = targets.square().sum(1, keepdim=True)
     left = torch.cat([-2 * points, norms, torch.ones_like(norms)], 1)
     right = torch.cat([targets, torch.ones_like(target_norms), target_norms], 1).T.contiguous()
-    return lambda rows: (left[rows] @ right).clamp_(min=0)
+    return Factored(left, right)
 
 
 @dataclass
@@ -50,17 +62,33 @@ class Cloud:
     def soft_response(
         self, loss: Tensor, multiplier: Tensor, eta: Tensor, *, narrow: bool = False
     ) -> Response:
-        gains, transport, distribution = [], loss.new_zeros(()), torch.zeros_like(loss)
-        gain, price = eta * loss.detach(), -eta * multiplier.detach()
-        for costs, mass in zip(self._tiles(loss), self.mass.split(_tile_rows(loss)), strict=True):
-            scores = torch.addcmul(gain, costs, price)
-            top = scores.amax(1, keepdim=True)
-            odds = scores.sub_(top).clamp_(min=NEGLIGIBLE).exp_()
-            total = odds.sum(1)
-            gains.append((top[:, 0] + total.log() - math.log(len(loss))) / eta)
+        respond = self._by_factors if isinstance(self.costs, Factored) else self._by_tiles
+        logs, distribution, transport = respond(eta * loss.detach(), -eta * multiplier.detach())
+        return Response((logs - math.log(len(loss))) / eta, distribution, transport)
+
+    def _by_tiles(self, gain: Tensor, price: Tensor) -> Response:
+        gains, transport, distribution = [], gain.new_zeros(()), torch.zeros_like(gain)
+        for costs, mass in zip(self._tiles(gain), self.mass.split(_tile_rows(gain)), strict=True):
+            logs, total = exponentiate(odds := torch.addcmul(gain, costs, price))
+            gains.append(logs)
             distribution += (mass / total) @ odds
             transport += (mass / total) @ odds.mul_(costs).sum(1)
         return Response(torch.cat(gains), distribution, transport)
+
+    def _by_factors(self, gain: Tensor, price: Tensor) -> Response:
+        """The costs are never formed: one product gives the scores, and one more all the sums."""
+        left, right = cast(Factored, self.costs)
+        left, scoring = (
+            pad(left[self.sources], (0, 1), value=1.0),
+            torch.vstack([price * right, gain]),
+        )
+        gains, sums, size = [], torch.zeros_like(scoring), _tile_rows(gain)
+        scratch = gain.new_empty(min(size, len(left)), len(gain))
+        for rows, mass in zip(left.split(size), self.mass.split(size), strict=True):
+            logs, total = exponentiate(odds := torch.mm(rows, scoring, out=scratch[: len(rows)]))
+            gains.append(logs)
+            sums.addmm_(rows.T * (mass / total), odds)
+        return Response(torch.cat(gains), sums[-1], (sums[:-1] * right).sum().clamp(min=0))
 
     def _tiles(self, loss: Tensor) -> Iterable[Tensor]:
         tiles = map(self.costs, self.sources.split(_tile_rows(loss)))

@@ -1,5 +1,6 @@
 """What a Wasserstein solver asks of the space that mass moves in."""
 
+import math
 from typing import NamedTuple, Protocol
 
 import torch
@@ -7,7 +8,7 @@ from torch import Tensor
 
 NARROW = 600.0
 """exp(−NARROW) is far from underflow in float64, so sums can leave the log domain."""
-NEGLIGIBLE = -60.0
+_NEGLIGIBLE = -60.0
 """Adds nothing to a sum that holds exp(0); anything lower would take exp's slow path."""
 
 
@@ -47,6 +48,14 @@ class SoftGeometry(Geometry, Protocol):
         `narrow` promises that η (max l − min l) ≤ NARROW. The caller says so, because checking
         would make a GPU wait for the host.
         """
+
+
+def exponentiate(scores: Tensor) -> tuple[Tensor, Tensor]:
+    """Turns `scores` into odds along axis 1, in place. Returns their log-sum-exp, and odds' sum."""
+    top = scores.amax(1, keepdim=True)
+    # On a CPU, torch's exp2 is two to four times faster than its exp.
+    total = scores.sub_(top).clamp_(min=_NEGLIGIBLE).mul_(1 / math.log(2)).exp2_().sum(1)
+    return top[:, 0] + total.log(), total
 
 
 def atoms(nominal: Tensor, device: torch.device) -> tuple[Tensor, Tensor]:

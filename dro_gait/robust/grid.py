@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from dro_gait.robust.geometry import NEGLIGIBLE, Moves, Response
+from dro_gait.robust.geometry import Moves, Response, exponentiate
 
 # Stands for the log of zero on cells outside the support: −inf less −inf would be NaN.
 _ABSENT = -1e200
@@ -67,19 +67,23 @@ class Grid:
         return totals.log(), shares.flatten() * cubes[0], (pairs * kernel * self._axis_cost).sum()
 
     def _add_logs(self, scores: Tensor, log_kernel: Tensor) -> _Sums:
-        cube, passes = self._cube(scores, _ABSENT), []
-        for _ in range(self._axes):
-            odds = log_kernel[..., None] + self._lines(cube).T.contiguous()
-            top = odds.amax(1)
-            total = odds.sub_(top[:, None]).clamp_(min=NEGLIGIBLE).exp_().sum(1)
-            cube = top + total.log()
+        lines, passes = self._lines(self._cube(scores, _ABSENT)), []
+        for _ in range(self._axes - 1):
+            odds = log_kernel[..., None] + lines.T.contiguous()
+            logs, total = exponentiate(odds)
+            lines = self._lines(logs)
             passes.append((odds, total))
-        flow, pairs = self._spread(self.mass), torch.zeros_like(log_kernel)
+        # The last pass is needed only at the sources, which are a small part of the cube.
+        tick, line = self._source_index // len(lines), self._source_index % len(lines)
+        logs, total = exponentiate(moves := log_kernel[tick] + lines[line])
+        moves *= (self.mass / total)[:, None]
+        transport = moves.flatten() @ self._axis_cost[tick].flatten()
+        flow = torch.zeros_like(lines).index_add_(0, line, moves)
         for odds, total in reversed(passes):
             odds *= (flow.reshape(self._side, -1) / total)[:, None]
-            pairs += odds.sum(2)
+            transport += (odds.sum(2) * self._axis_cost).sum()
             flow = odds.sum(0).T
-        return cube.flatten()[self._source_index], flow, (pairs * self._axis_cost).sum()
+        return logs, flow, transport
 
     def _cube(self, values: Tensor, fill: float) -> Tensor:
         return values.new_full((self._side**self._axes,), fill).index_copy_(0, self._index, values)
