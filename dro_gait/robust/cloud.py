@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
@@ -21,7 +20,8 @@ _KEPT_PAIRS = 2**21
 """Up to this many costs are computed once and kept."""
 
 
-class Factored(NamedTuple):
+@dataclass(frozen=True)
+class Factored:
     """`Costs` that are a product of two thin matrices."""
 
     left: Tensor
@@ -62,8 +62,11 @@ class Cloud:
     def soft_response(
         self, loss: Tensor, multiplier: Tensor, eta: Tensor, *, narrow: bool = False
     ) -> Response:
-        respond = self._by_factors if isinstance(self.costs, Factored) else self._by_tiles
-        logs, distribution, transport = respond(eta * loss.detach(), -eta * multiplier.detach())
+        gain, price = eta * loss.detach(), -eta * multiplier.detach()
+        if isinstance(self.costs, Factored):
+            logs, distribution, transport = self._by_factors(self.costs, gain, price)
+        else:
+            logs, distribution, transport = self._by_tiles(gain, price)
         return Response((logs - math.log(len(loss))) / eta, distribution, transport)
 
     def _by_tiles(self, gain: Tensor, price: Tensor) -> Response:
@@ -75,9 +78,9 @@ class Cloud:
             transport += (mass / total) @ odds.mul_(costs).sum(1)
         return Response(torch.cat(gains), distribution, transport)
 
-    def _by_factors(self, gain: Tensor, price: Tensor) -> Response:
+    def _by_factors(self, costs: Factored, gain: Tensor, price: Tensor) -> Response:
         """The costs are never formed: one product gives the scores, and one more all the sums."""
-        left, right = cast(Factored, self.costs)
+        left, right = costs.left, costs.right
         left, scoring = (
             pad(left[self.sources], (0, 1), value=1.0),
             torch.vstack([price * right, gain]),
