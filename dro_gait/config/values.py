@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -108,6 +109,11 @@ def choice(options: tuple[str, ...]) -> Callable[[Any], str]:
         return str(value)
 
     return parse
+
+
+def setting(default: T, parse: Callable[[Any], T], meaning: str) -> T:
+    """A dataclass's field, with its parser and its meaning."""
+    return field(default=default, metadata={"parse": parse, "meaning": meaning})
 
 
 def checked(key: str, parse: Callable[[Any], T], value: Any) -> T:

@@ -27,6 +27,7 @@ class Bindings(NamedTuple):
     math: ModuleType
     sim: ModuleType
     common: ModuleType
+    """Imported for the types that it registers."""
 
 
 def bindings() -> Bindings:

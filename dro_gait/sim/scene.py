@@ -1,20 +1,17 @@
 """What a user chooses of a closed-loop walk."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from dro_gait.config import values
+from dro_gait.config.values import setting
 from dro_gait.sim.course import GROUNDS, SHIFTS, STRETCH, STRIP, Course
 
 MAX_STRETCHES = 100
 """Each step of the physics visits every stone, so a longer course falls far behind real time."""
-
-
-def _key(default: Any, parse: Any, meaning: str) -> Any:
-    return field(default=default, metadata={"parse": parse, "meaning": meaning})
 
 
 def _grounds(value: Any) -> tuple[str, ...]:
@@ -26,12 +23,12 @@ def _grounds(value: Any) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Scene:
-    grounds: tuple[str, ...] = _key((), _grounds, "Such as sand,mud; if unset, a random trail")
-    laps: int = _key(2, values.count, "Of a random trail, each over all four grounds")
-    shift: str = _key("familiar", values.choice(tuple(SHIFTS)), f"One of {', '.join(SHIFTS)}")
-    seed: int = _key(0, values.count, "Of the trail and its stones")
-    speed: float = _key(1.0, values.number(0.01), "Simulated seconds in a real one, at most")
-    gui: bool = _key(False, values.switch, "Show Gazebo's window")
+    grounds: tuple[str, ...] = setting((), _grounds, "Such as sand,mud; if unset, a random trail")
+    laps: int = setting(2, values.count, "Of a random trail, each over all four grounds")
+    shift: str = setting("familiar", values.choice(tuple(SHIFTS)), f"One of {', '.join(SHIFTS)}")
+    seed: int = setting(0, values.count, "Of the trail and its stones")
+    speed: float = setting(1.0, values.number(0.01), "Simulated seconds in a real one, at most")
+    gui: bool = setting(False, values.switch, "Show Gazebo's window")
 
     @classmethod
     def meanings(cls) -> dict[str, str]:
