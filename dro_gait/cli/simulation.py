@@ -3,10 +3,13 @@
 import json
 from argparse import Namespace
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 from dro_gait.cli.output import folder_for, progress_bar, say
 from dro_gait.config import read_parameters, values
-from dro_gait.data.parallel import Workers
+
+if TYPE_CHECKING:
+    from dro_gait.data.parallel import Workers
 
 
 def walk(options: Namespace) -> None:
@@ -60,6 +63,8 @@ def _shifts(*names: str) -> list[str]:
     return [values.checked("--shift", values.choice(tuple(SHIFTS)), name) for name in names]
 
 
-def _workers(options: Namespace) -> Workers:
+def _workers(options: Namespace) -> "Workers":
+    from dro_gait.data.parallel import Workers
+
     # Gazebo hands every step to a second thread, which is slow to wake on another core.
     return Workers(options.jobs, options.scheduler, pinned=True)

@@ -15,7 +15,7 @@ _STRIDE = 0.1
 
 
 class Oracle(NamedTuple):
-    """No robot could match it: it switches at exact borders for nothing, and keeps its luck."""
+    """No real walk: it switches at exact borders for nothing, and keeps its luck."""
 
     by_ground: Floats
     """(gaits, grounds): what a segment cost."""

@@ -35,8 +35,7 @@ def next_walks(problem: Problem, count: int = 3) -> Iterator[NextWalk]:
     # Nobody is sent to try a gait where its rows say that it falls.
     fit = (model.allowed | ~(model.fall > max(settings.max_fall_rate, PRIOR_CHANCE)))[held]
 
-    sites = problem.support.centres
-    bearing = model.survey.bearing(problem.points[held], sites)
+    sites, bearing = problem.support.centres, model.survey.closeness[held]
 
     def after(gait: int) -> Floats:
         """(points, sites): the cost at each point, once the gait has walked at each site."""

@@ -37,15 +37,12 @@ class Survey:
         np.fill_diagonal(gaps, np.inf)
         self.reach = float(np.clip(math.sqrt(np.median(gaps.min(1))), 0.15, 0.3))
         """Within this distance, a terrain is as close to a row as rows are to each other."""
-        self.closeness = self.bearing(self.points, support.centres)
+        nearness = 1 / (1 + squared_distances(self.points, support.centres) / self.reach**2)
+        self.closeness = np.square(np.square(nearness))
+        """(points, centres): how much a row at each centre says of each point, from 0 to 1."""
         self._sideways = np.eye(classes, inputs.shape[1])
         self._sideways[:, :classes] -= 1 / classes
         self._nudged: list[Floats] = []
-
-    def bearing(self, points: Floats, terrains: Floats) -> Floats:
-        """How much a row on each of `terrains` says of each of `points`, from 0 to 1."""
-        nearness = 1 / (1 + squared_distances(points, terrains) / self.reach**2)
-        return np.square(np.square(nearness))
 
     def groups(self, rows: Indices) -> Groups:
         return Groups(self.inputs[rows], self.group[rows], self.basis)
