@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.markdown import print_table
 from benchmarks.processes import in_child, measure
 from benchmarks.world import random_world
-from dro_gait.nodes.sandbox import Sandbox
+from dro_gait.tools.sandbox import Sandbox
 
 DRO_GAIT = [sys.executable, "-m", "dro_gait"]
 LOGS = {

@@ -4,26 +4,26 @@ import numpy as np
 
 from benchmarks.markdown import print_table
 from dro_gait import Settings
-from dro_gait.data.parallel import Workers
-from dro_gait.data.sources import read_records
+from dro_gait.evaluation.intervals import over_runs
 from dro_gait.files import EXAMPLE_LOG, EXAMPLE_RULES
-from dro_gait.learn.evaluation.intervals import over_runs
-from dro_gait.learn.problem import Problem
-from dro_gait.learn.training import fit
+from dro_gait.parallel import Workers
 from dro_gait.progress import silent
 from dro_gait.sim.course import GROUNDS, SHIFTS
 from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.oracle import Oracle
 from dro_gait.sim.pilots import Served, contenders_from
-from dro_gait.sim.standings import Standings
+from dro_gait.sim.results import Results
 from dro_gait.sim.trials import compete
+from dro_gait.storage.sources import read_records
+from dro_gait.training.problem import Problem
+from dro_gait.training.training import fit
 
 METHODS = {"default": "wasserstein", "erm": "erm", "kl": "kl"}
 TRAILS, SEED = 16, 1000
 
 
 def show(title: str, walks, oracle: Oracle) -> None:
-    print_table([title, "Cost", "Default minus this", "Falls"], Standings.of(walks, oracle).rows())
+    print_table([title, "Cost", "Default minus this", "Falls"], Results.of(walks, oracle).rows())
 
 
 def show_gap(walks, oracle: Oracle) -> None:

@@ -12,11 +12,11 @@ from benchmarks.peers.dense import dense_dual
 from benchmarks.peers.rows import HEADER, duration, faster, seconds
 from benchmarks.world import random_world
 from dro_gait import DroGaitError, Settings, evaluate, train
-from dro_gait.learn.descent import Schedule, descend
-from dro_gait.learn.device import choose_device
-from dro_gait.learn.network import Network
 from dro_gait.robust.cloud import Cloud, squared_distance
 from dro_gait.robust.wasserstein import smoothed_dual
+from dro_gait.training.descent import Schedule, descend
+from dro_gait.training.device import choose_device
+from dro_gait.training.network import Network
 
 BUDGET, CLASSES, GAITS = 0.01, 8, 4
 

@@ -12,7 +12,7 @@ from benchmarks.markdown import print_table
 from benchmarks.processes import in_child, measure
 from benchmarks.walker import START, STORE, Phase, record, walk
 from dro_gait import Settings
-from dro_gait.data.sources import read_records
+from dro_gait.storage.sources import read_records
 
 ROUNDS = 5
 

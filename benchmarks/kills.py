@@ -12,8 +12,9 @@ from pathlib import Path
 
 from benchmarks.markdown import print_table
 from dro_gait import DroGaitError, Settings
-from dro_gait.data import dataset
-from dro_gait.data.records import Records, Run, Segment
+from dro_gait.recording.segment import Segment
+from dro_gait.storage import dataset
+from dro_gait.storage.records import Records, Run
 
 KILLS = 1000
 SETTINGS = Settings()

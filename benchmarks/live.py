@@ -16,7 +16,7 @@ from benchmarks.player import player
 from benchmarks.processes import cpu_seconds
 from benchmarks.walker import Phase, walk
 from dro_gait.nodes.messages import best_effort
-from dro_gait.nodes.sandbox import Sandbox
+from dro_gait.tools.sandbox import Sandbox
 
 SECONDS, ROUNDS = 20, 3
 BARE = """

@@ -13,7 +13,7 @@ from benchmarks.processes import megabytes
 from dro_gait import Policy
 from dro_gait.files import EXAMPLE_POLICY
 from dro_gait.nodes.messages import LOSSLESS
-from dro_gait.nodes.sandbox import Sandbox
+from dro_gait.tools.sandbox import Sandbox
 
 OBSERVATIONS, BURST, RELOAD_EVERY, REPORTS = 1_000_000, 50, 2500, 4
 

@@ -4,23 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dro_gait.api import evaluate, train
     from dro_gait.config import Settings
     from dro_gait.errors import DroGaitError
-    from dro_gait.learn.api import evaluate, train
-    from dro_gait.learn.evaluation.assessment import Evaluation
+    from dro_gait.evaluation.assessment import Evaluation
     from dro_gait.robust.solve import worst_case
-    from dro_gait.serve.policy import Policy
+    from dro_gait.serving.policy import Policy
 
 __all__ = ["DroGaitError", "Evaluation", "Policy", "Settings", "evaluate", "train", "worst_case"]
 
 # Imported on first use, so that the selector and `--help` never load torch.
 _HOMES = {
     "DroGaitError": "errors",
-    "Evaluation": "learn.evaluation.assessment",
-    "Policy": "serve.policy",
+    "Evaluation": "evaluation.assessment",
+    "Policy": "serving.policy",
     "Settings": "config",
-    "evaluate": "learn.api",
-    "train": "learn.api",
+    "evaluate": "api",
+    "train": "api",
     "worst_case": "robust.solve",
 }
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.markdown import print_table
 from dro_gait import DroGaitError, worst_case
-from dro_gait.data.tables.table import Table
+from dro_gait.storage.tables.table import Table
 
 EVENTS = {"STRK14": 1, "PE14": 1, "ID14": 3}
 """The cost of another stroke, of a pulmonary embolism and of death, within 14 days."""

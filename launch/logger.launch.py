@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from dro_gait.nodes.launching import describe_node, with_bag
+from dro_gait.nodes.launching import node_description, with_bag
 
 
 def generate_launch_description() -> LaunchDescription:
-    return with_bag(describe_node("logger_node", "dataset"))
+    return with_bag(node_description("logger_node", "dataset"))

@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from dro_gait.nodes.launching import describe_simulation
+from dro_gait.nodes.launching import simulation_description
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe_simulation()
+    return simulation_description()

@@ -2,8 +2,8 @@
 
 from launch import LaunchDescription
 
-from dro_gait.nodes.launching import describe_node
+from dro_gait.nodes.launching import node_description
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe_node("trainer_node", "dataset", "policy")
+    return node_description("trainer_node", "dataset", "policy")

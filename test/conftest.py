@@ -4,7 +4,7 @@ import pytest
 from dro_gait import Policy, Settings
 from dro_gait.cli.main import main
 from dro_gait.files import EXAMPLE_POLICY
-from dro_gait.serve.drift import moments
+from dro_gait.serving.drift import moments
 from dro_gait.terrain.lattice import Lattice
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from dro_gait import Settings
-from dro_gait.data.log import Labels, checked_log
-from dro_gait.learn.problem import Problem
+from dro_gait.storage.log import Labels, checked_log
+from dro_gait.training.problem import Problem
 
 
 def columns(walks):

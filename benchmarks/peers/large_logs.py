@@ -10,9 +10,9 @@ from benchmarks.peers.rows import duration, row
 from benchmarks.processes import in_child, measure
 from benchmarks.world import random_world
 from dro_gait import Settings
-from dro_gait.data.importing import store
-from dro_gait.data.log import Labels, checked_log
-from dro_gait.data.records import Records, Run
+from dro_gait.storage.importing import store
+from dro_gait.storage.log import Labels, checked_log
+from dro_gait.storage.records import Records, Run
 
 MILLION = 1_000_000
 

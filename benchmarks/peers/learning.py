@@ -14,11 +14,11 @@ import vowpalwabbit
 from benchmarks.peers.rows import faster, seconds
 from benchmarks.world import PENALTY, TILT_LIMIT, random_world
 from dro_gait import Settings, evaluate, train
-from dro_gait.data.log import Labels, checked_log
-from dro_gait.learn.descent import descend, schedule_for
-from dro_gait.learn.network import Network
-from dro_gait.learn.problem import Problem
-from dro_gait.learn.training import terrain_ball
+from dro_gait.storage.log import Labels, checked_log
+from dro_gait.training.descent import descend, schedule_for
+from dro_gait.training.network import Network
+from dro_gait.training.problem import Problem
+from dro_gait.training.training import terrain_ball
 
 WORLD = random_world(4, 3, seed=202)
 CLOSE = 0.01

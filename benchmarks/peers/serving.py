@@ -16,9 +16,9 @@ from benchmarks.processes import measure, megabytes
 from dro_gait import Policy, Settings
 from dro_gait.files import EXAMPLE_POLICY
 from dro_gait.nodes.messages import LOSSLESS
-from dro_gait.nodes.polling import Unwatched, queued
-from dro_gait.nodes.sandbox import Sandbox
-from dro_gait.serve.selector import Selector
+from dro_gait.nodes.rclpy_compat import Unwatched, queued
+from dro_gait.serving.selector import Selector
+from dro_gait.tools.sandbox import Sandbox
 
 OBSERVATIONS = 3000
 

@@ -12,20 +12,20 @@ from dro_gait.config import Settings, read_parameters
 from dro_gait.errors import DroGaitError
 
 if TYPE_CHECKING:
-    from dro_gait.serve.policy import Policy
+    from dro_gait.serving.policy import Policy
 
 
 def demo(options: Namespace) -> None:
     """log, train and serve the bundled example over ROS"""
-    from dro_gait.nodes.demo import run_demo
+    from dro_gait.tools.demo import run_demo
 
     run_demo(folder_for("demo", options.output), say)
 
 
 def doctor(options: Namespace) -> int:
     """check a live robot's topics before a walk"""
-    from dro_gait.nodes.doctor.checks import examine
-    from dro_gait.nodes.doctor.listening import listen
+    from dro_gait.tools.doctor.checks import examine
+    from dro_gait.tools.doctor.listening import listen
 
     settings = _settings(options, Settings())
     findings = list(examine(listen(settings, options.namespace, options.seconds), settings))
@@ -36,7 +36,7 @@ def doctor(options: Namespace) -> int:
 
 def inspect(options: Namespace) -> None:
     """show what a bag, dataset or table holds and lacks"""
-    from dro_gait.data import inspection
+    from dro_gait.storage import inspection
 
     facts = inspection.inspect(options.path, _settings(options, _fixed_by([options.path])))
     print(json.dumps(facts) if options.json else "\n".join(inspection.in_words(facts)))
@@ -44,8 +44,8 @@ def inspect(options: Namespace) -> None:
 
 def import_(options: Namespace) -> None:
     """add bags, tables and datasets to a .db, .csv or .parquet"""
-    from dro_gait.data.importing import import_into
-    from dro_gait.data.parallel import Workers
+    from dro_gait.parallel import Workers
+    from dro_gait.storage.importing import import_into
 
     settings = _settings(options, _fixed_by([options.output, *options.data]))
     workers = Workers(options.jobs, options.scheduler)
@@ -56,7 +56,7 @@ def import_(options: Namespace) -> None:
 
 def train(options: Namespace) -> None:
     """learn a policy from logged walks"""
-    from dro_gait.learn.job import train_files
+    from dro_gait.jobs import train_files
 
     # A slip such as `-o walks.csv` must not cost anyone their data.
     if options.output.suffix != ".npz":
@@ -69,8 +69,8 @@ def train(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     """score a policy on logged walks"""
-    from dro_gait.data.sources import read_records
-    from dro_gait.data.tables.rules import Rules
+    from dro_gait.storage.sources import read_records
+    from dro_gait.storage.tables.rules import Rules
 
     policy, settings = _policy_and_settings(options)
     records = read_records(options.data, settings)
@@ -79,9 +79,9 @@ def evaluate(options: Namespace) -> None:
         print(remark, file=sys.stderr)
     rules = Rules.read(options.rules, settings, log.gait.names) if options.rules else None
 
-    from dro_gait.learn.evaluation.assessment import assess
-    from dro_gait.learn.evaluation.summary import in_full
-    from dro_gait.learn.problem import Problem
+    from dro_gait.evaluation.assessment import assess
+    from dro_gait.report.summary import in_full
+    from dro_gait.training.problem import Problem
 
     with progress_bar() as progress:
         problem = Problem(log, settings, progress, ranges=policy.ranges)
@@ -91,7 +91,7 @@ def evaluate(options: Namespace) -> None:
 
 def report(options: Namespace) -> None:
     """write one HTML page that says whether to deploy a policy"""
-    from dro_gait.data.sources import read_records
+    from dro_gait.storage.sources import read_records
 
     if options.output.suffix.lower() not in (".html", ".htm"):
         raise DroGaitError(f"the report {options.output} needs a name that ends in .html")
@@ -107,10 +107,10 @@ def report(options: Namespace) -> None:
 
 def select(options: Namespace) -> None:
     """print the served gait for each terrain in a table"""
-    from dro_gait.data.log import Labels
-    from dro_gait.data.sources import read_columns
-    from dro_gait.data.tables.writing import as_csv
-    from dro_gait.serve.policy import Policy
+    from dro_gait.serving.policy import Policy
+    from dro_gait.storage.log import Labels
+    from dro_gait.storage.sources import read_columns
+    from dro_gait.storage.tables.writing import as_csv
 
     policy = Policy.load(options.policy)
     names, classes = policy.settings.observed, len(policy.terrains)
@@ -125,7 +125,7 @@ ALL = (demo, doctor, inspect, import_, train, evaluate, report, select)
 
 def _policy_and_settings(options: Namespace) -> tuple["Policy", Settings]:
     """The policy's own settings stand in for the defaults."""
-    from dro_gait.serve.policy import Policy
+    from dro_gait.serving.policy import Policy
 
     policy = Policy.load(options.policy)
     settings = _settings(options, replace(policy.settings, device="auto"))
@@ -138,7 +138,7 @@ def _policy_and_settings(options: Namespace) -> tuple["Policy", Settings]:
 
 def _fixed_by(paths: list[Path]) -> Settings:
     """The first dataset's classes and segment length stand in for the defaults."""
-    from dro_gait.data.dataset import layout
+    from dro_gait.storage.dataset import layout
 
     datasets = (p for p in paths if p.suffix == ".db" and p.is_file() and p.stat().st_size)
     return Settings.parse(next(map(layout, datasets), {}))

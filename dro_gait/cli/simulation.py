@@ -1,21 +1,25 @@
 """The commands under `dro-gait sim`."""
 
 import json
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
+from dro_gait.cli.options import POLICY_HELP, add_commands, add_workers, positive, whole
 from dro_gait.cli.output import folder_for, progress_bar, say
 from dro_gait.config import read_parameters, values
+from dro_gait.files import EXAMPLE_RULES, full_path, policy_path
 
 if TYPE_CHECKING:
-    from dro_gait.data.parallel import Workers
+    from dro_gait.parallel import Workers
+
+_SHIFTS = "familiar (default), mud_and_rock, obstacles, wet, payload or noise"
 
 
 def walk(options: Namespace) -> None:
     """walk one course in closed loop, with the selector and the logger as nodes"""
-    from dro_gait.nodes.walk import walk
     from dro_gait.sim.scene import Scene
+    from dro_gait.tools.walk import walk
 
     scene = Scene.parse(vars(options))
     given = read_parameters(options.config) if options.config else {}
@@ -37,7 +41,7 @@ def evaluate(options: Namespace) -> None:
     from dro_gait.sim.course import SHIFTS
     from dro_gait.sim.oracle import Oracle
     from dro_gait.sim.pilots import contenders_from
-    from dro_gait.sim.standings import Standings
+    from dro_gait.sim.results import Results
     from dro_gait.sim.trials import compete
 
     shifts = list(SHIFTS) if options.shift == "all" else _shifts(*options.shift.split(","))
@@ -47,7 +51,7 @@ def evaluate(options: Namespace) -> None:
     for shift in shifts:
         with progress_bar() as progress:
             walks = compete(contenders, shift, options.trails, options.seed, workers, progress)
-        results[shift] = Standings.of(walks, Oracle.of(walks, SHIFTS[shift]))
+        results[shift] = Results.of(walks, Oracle.of(walks, SHIFTS[shift]))
         if not options.json:
             say("\n".join([*results[shift].in_words(shift), ""]))
     if options.json:
@@ -57,6 +61,35 @@ def evaluate(options: Namespace) -> None:
 ALL = (walk, collect, evaluate)
 
 
+def add_arguments(sim: ArgumentParser) -> None:
+    subparsers = sim.add_subparsers(required=True, metavar="COMMAND")
+    walk, collect, evaluate = add_commands(subparsers, ALL)
+    for command in (walk, collect, evaluate):
+        command.add_argument("--seed", type=whole, default=0, help="of the courses; default: 0")
+        several = "; or several, or all" * (command is evaluate)
+        command.add_argument("--shift", default="familiar", help=_SHIFTS + several)
+    for command in (collect, evaluate):
+        add_workers(command)
+
+    walk.add_argument("policy", type=policy_path, nargs="?", default="example", help=POLICY_HELP)
+    walk.add_argument("--grounds", metavar="A,B", help="such as sand,mud; default: a random trail")
+    walk.add_argument("--laps", help="of a random trail, each over all four grounds; default: 2")
+    walk.add_argument("--speed", help="simulated seconds in a real one, at most; default: 1")
+    walk.add_argument("--gui", action="store_true", help="show Gazebo's window")
+    walk.add_argument("--config", type=full_path, help="ROS parameter file")
+    walk.add_argument("-o", "--output", type=full_path, help="folder; default: a temporary one")
+    collect.add_argument("--episodes", type=positive, required=True, help="one row each")
+    collect.add_argument("-o", "--output", type=full_path, required=True, help="file to add to")
+    evaluate.add_argument(
+        "policies", type=policy_path, nargs="+", metavar="POLICY", help=POLICY_HELP
+    )
+    evaluate.add_argument("--trails", type=positive, default=6, help="for each shift; default: 6")
+    evaluate.add_argument(
+        "--rules", type=full_path, default=EXAMPLE_RULES, help="CSV; default: the bundled rules"
+    )
+    evaluate.add_argument("--json", action="store_true", help="print JSON")
+
+
 def _shifts(*names: str) -> list[str]:
     from dro_gait.sim.course import SHIFTS
 
@@ -64,7 +97,7 @@ def _shifts(*names: str) -> list[str]:
 
 
 def _workers(options: Namespace) -> "Workers":
-    from dro_gait.data.parallel import Workers
+    from dro_gait.parallel import Workers
 
     # Gazebo hands every step to a second thread, which is slow to wake on another core.
     return Workers(options.jobs, options.scheduler, pinned=True)

@@ -4,7 +4,6 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +36,10 @@ def number(low: float = -math.inf, high: float = math.inf) -> Callable[[Any], fl
         return parsed
 
     return parse
+
+
+amount = number(0)
+share = number(0, 1)
 
 
 def count(value: Any) -> int:
@@ -109,11 +112,6 @@ def choice(options: tuple[str, ...]) -> Callable[[Any], str]:
         return str(value)
 
     return parse
-
-
-def setting(default: T, parse: Callable[[Any], T], meaning: str) -> T:
-    """A dataclass's field, with its parser and its meaning."""
-    return field(default=default, metadata={"parse": parse, "meaning": meaning})
 
 
 def checked(key: str, parse: Callable[[Any], T], value: Any) -> T:

@@ -16,7 +16,7 @@ from rclpy.signals import SignalHandlerOptions
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.messages import status_message
-from dro_gait.nodes.polling import Unwatched, queued
+from dro_gait.nodes.rclpy_compat import Unwatched, queued
 
 TICK = 0.1
 _ROS_OWN = ("qos_overrides.", "start_type_description_service")

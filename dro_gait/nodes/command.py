@@ -9,7 +9,7 @@ from rclpy.node import Node
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.interfaces import build, locate, resolve
-from dro_gait.serve.commander import Attempt, Commander
+from dro_gait.serving.commander import Attempt, Commander
 
 _PREVIOUS = "{previous}"
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from rclpy.impl.implementation_singleton import rclpy_implementation
 
-from dro_gait.nodes.polling import Unwatched, queued
+from dro_gait.nodes.rclpy_compat import Unwatched, queued
 
 
 def spin_once(node: Any, executor: Any, express: Any) -> None:

@@ -12,10 +12,10 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 from dro_gait.config import Settings, read_parameters
-from dro_gait.data.streams.recorder import pattern_of_topics
 from dro_gait.errors import DroGaitError
 from dro_gait.files import dataset_path, full_path, ros_home
 from dro_gait.nodes.isolation import on_loopback
+from dro_gait.recording.recorder import pattern_of_topics
 from dro_gait.sim.course import SHIFTS
 from dro_gait.sim.robot import parameters_of
 from dro_gait.sim.scene import Scene
@@ -29,7 +29,9 @@ _FILES = ("policy", "dataset")
 _SWITCHES = {"use_sim_time": "Follow /clock", "autostart": Settings.meaning("autostart")}
 
 
-def describe_node(executable: str, *files: str, switches: Sequence[str] = ()) -> LaunchDescription:
+def node_description(
+    executable: str, *files: str, switches: Sequence[str] = ()
+) -> LaunchDescription:
     """`files` and `switches` name further arguments. An empty one leaves `params_file` to say."""
     overrides = _SWITCHES | {name: Settings.meaning(name) for name in (*files, *switches)}
 
@@ -47,7 +49,7 @@ def describe_node(executable: str, *files: str, switches: Sequence[str] = ()) ->
     return _description(overrides, {}, node)
 
 
-def describe_simulation() -> LaunchDescription:
+def simulation_description() -> LaunchDescription:
     """On loopback, with a namespace and a $ROS_HOME that no real robot has."""
 
     def nodes(context: LaunchContext) -> list[Node]:

@@ -9,14 +9,15 @@ from dataclasses import replace
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import String
 
-from dro_gait.data.dataset import StorageError, Writer
-from dro_gait.data.records import Interruption, Records, Run, Segment, check_comparable
-from dro_gait.data.streams.announcement import ANNOUNCEMENT, Announcement
-from dro_gait.data.streams.recorder import Input, Recorder
 from dro_gait.files import dataset_path
 from dro_gait.nodes.base import BaseNode
-from dro_gait.nodes.inlet import Inlet
 from dro_gait.nodes.messages import LATCHED
+from dro_gait.nodes.subscription import MatchingSubscription
+from dro_gait.recording.announcement import ANNOUNCEMENT, Announcement
+from dro_gait.recording.recorder import Input, Recorder
+from dro_gait.recording.segment import Segment
+from dro_gait.storage.dataset import StorageError, Writer
+from dro_gait.storage.records import Interruption, Records, Run, check_comparable
 
 _RETRY = 2.0
 _CHECKPOINT = 1.0
@@ -36,7 +37,7 @@ class LoggerNode(BaseNode):
         self._writer = Writer(dataset_path(self.settings.dataset, namespace), self.settings)
         self._check_dataset()
         self._run, self._started = str(uuid.uuid4()), time.time()
-        self._inlets: dict[str, Inlet] = {}
+        self._inlets: dict[str, MatchingSubscription] = {}
         self._unwritten: list[Segment] = []
         self._stored_open: Interruption | None = None
         self._rows, self._failure = 0, ""
@@ -117,7 +118,7 @@ class LoggerNode(BaseNode):
     def _listen(self, role: str, entry: Input) -> None:
         ways = {"latched": role in ("gait", "gait_actual"), "batched": role in _FAST}
         topic = self.settings.topic(role)
-        self._inlets[role] = Inlet(self, entry.types, topic, entry.handle, **ways)
+        self._inlets[role] = MatchingSubscription(self, entry.types, topic, entry.handle, **ways)
 
     def _store(self, now: float) -> None:
         """Rows are counted once they are on disk. Those that cannot be written wait their turn."""

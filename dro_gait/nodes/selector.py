@@ -16,14 +16,14 @@ from dro_gait.files import override_path, policy_path
 from dro_gait.nodes import express
 from dro_gait.nodes.base import BaseNode
 from dro_gait.nodes.command import Link
-from dro_gait.nodes.inlet import Inlet
 from dro_gait.nodes.interfaces import resolve
 from dro_gait.nodes.messages import LATCHED, LOSSLESS, best_effort, decision_message
-from dro_gait.nodes.pace import Pace
-from dro_gait.serve.discipline import BAN
-from dro_gait.serve.override import Override
-from dro_gait.serve.selector import Decision, Selector
-from dro_gait.serve.watch import Watch
+from dro_gait.nodes.motion_monitor import MotionMonitor
+from dro_gait.nodes.subscription import MatchingSubscription
+from dro_gait.serving.override import Override
+from dro_gait.serving.selector import Decision, Selector
+from dro_gait.serving.switching import BAN
+from dro_gait.serving.watcher import PolicyWatcher
 from dro_gait.terrain.labels import TerrainReader
 
 _STRING = ("std_msgs/msg/String",)
@@ -37,7 +37,7 @@ class SelectorNode(BaseNode):
         settings, namespace = self.settings, self.get_namespace()
         self._selector = Selector(settings, random.Random())
         path = policy_path(settings.policy, namespace)
-        self._watch = Watch(path, bool(settings.policy), self._selector)
+        self._watcher = PolicyWatcher(path, bool(settings.policy), self._selector)
         self._override = Override(override_path(namespace))
         self._selector.override = self._override.gait
         self._terrain = TerrainReader(settings)
@@ -79,14 +79,14 @@ class SelectorNode(BaseNode):
         if self._link:
             self._link.check_connection()
             self._command()
-        if self._watch.poll():
+        if self._watcher.poll():
             self._say_policy()
 
     def status(self) -> tuple[bytes, str, Mapping[str, object]]:
         last, policy, drift = self._last, self._selector.policy, self._selector.drift()
         radius = policy.settings.terrain_radius if policy else None
         values = {
-            "policy": self._watch.path,
+            "policy": self._watcher.path,
             "policy_id": policy and policy.id,
             "gait": last and last.gait,
             "override": self._override.gait,
@@ -105,8 +105,8 @@ class SelectorNode(BaseNode):
             yield DiagnosticStatus.ERROR, f"nothing listens on {link.name}"
         if time.monotonic() - self._refused_at < BAN:
             yield DiagnosticStatus.ERROR, self._refusal
-        if self._watch.refusal or not self._selector.policy:
-            yield warn, self._watch.refusal or "no policy"
+        if self._watcher.refusal or not self._selector.policy:
+            yield warn, self._watcher.refusal or "no policy"
         if last and (not last.terrain or last.worst_case_cost is None or self._override.gait):
             yield warn, last.reason
         if drifted:
@@ -114,12 +114,16 @@ class SelectorNode(BaseNode):
 
     def _subscribe(self) -> None:
         settings = self.settings
-        self._inlets = [Inlet(self, _STRING, "gait_override", self._on_override, latched=True)]
+        self._inlets = [
+            MatchingSubscription(self, _STRING, "gait_override", self._on_override, latched=True)
+        ]
         if self._link:
             topic = settings.topic("gait_actual")
-            self._inlets.append(Inlet(self, _STRING, topic, self._on_actual, latched=True))
+            self._inlets.append(
+                MatchingSubscription(self, _STRING, topic, self._on_actual, latched=True)
+            )
         # Before terrain, so that a report which arrives with an observation is handled first.
-        self._pace = Pace(self, settings, self._selector)
+        self._motion = MotionMonitor(self, settings, self._selector)
         for name in settings.context:
             hear = partial(self._on_context, name)
             self.create_subscription(Float64, f"context/{name}", hear, best_effort(1))
@@ -195,12 +199,12 @@ class SelectorNode(BaseNode):
             self._decision.publish(decision_message(self._last, stamp, self._executed))
 
     def _say_policy(self) -> None:
-        if self._watch.refusal:
-            self.get_logger().error(self._watch.refusal)
+        if self._watcher.refusal:
+            self.get_logger().error(self._watcher.refusal)
         elif policy := self._selector.policy:
-            self.get_logger().info(f"Serving policy {policy.id} from {self._watch.path}")
+            self.get_logger().info(f"Serving policy {policy.id} from {self._watcher.path}")
         else:
-            path, safe = self._watch.path, self.settings.safe_gait
+            path, safe = self._watcher.path, self.settings.safe_gait
             self.get_logger().warning(f"No policy yet at {path}: serving the safe gait, {safe}")
 
     def _say_mode(self) -> None:

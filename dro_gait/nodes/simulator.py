@@ -12,9 +12,9 @@ from std_msgs.msg import String
 
 from dro_gait.config import spelled_as
 from dro_gait.nodes.base import ros_context
-from dro_gait.nodes.inlet import Inlet
 from dro_gait.nodes.interfaces import resolve
 from dro_gait.nodes.messages import LATCHED, LOSSLESS
+from dro_gait.nodes.subscription import MatchingSubscription
 from dro_gait.sim.gaits import GAITS, SAFE_GAIT
 from dro_gait.sim.gazebo import window
 from dro_gait.sim.physics import SAMPLING
@@ -36,7 +36,9 @@ class SimulatorNode(Node):  # type: ignore[misc]
         self._outlets = {t: self.create_publisher(k, t, LOSSLESS) for t, k in self._types.items()}
         self._ticks = self.create_publisher(resolve("rosgraph_msgs/Clock"), "/clock", 10)
         self._actual = self.create_publisher(String, "gait_actual", LATCHED)
-        self._inlet = Inlet(self, ("std_msgs/msg/String",), "gait", self._on_gait, latched=True)
+        self._inlet = MatchingSubscription(
+            self, ("std_msgs/msg/String",), "gait", self._on_gait, latched=True
+        )
         self._announced = ""
 
     @classmethod

@@ -8,13 +8,13 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from std_srvs.srv import Trigger
 
-from dro_gait.data.dataset import count_rows
 from dro_gait.errors import DroGaitError, describe
 from dro_gait.files import EXAMPLE_POLICY, dataset_path, policy_path
-from dro_gait.learn.worker import Worker
 from dro_gait.nodes.base import BaseNode
-from dro_gait.serve.policy import Policy
-from dro_gait.serve.slots import Slots
+from dro_gait.nodes.worker import Worker
+from dro_gait.serving.policy import Policy
+from dro_gait.serving.store import PolicyStore
+from dro_gait.storage.dataset import count_rows
 
 _INACTIVE = "the trainer is not active: activate it, or set `autostart`"
 
@@ -29,7 +29,7 @@ class TrainerNode(BaseNode):
             raise DroGaitError(
                 "the example policy is read-only: set `policy` to a file of your own"
             )
-        self._slots = Slots(served, self.settings)
+        self._store = PolicyStore(served, self.settings)
         self._dataset = dataset_path(self.settings.dataset, self.get_namespace())
         self._worker: Worker | None = None
         self._finished = Future()
@@ -41,12 +41,12 @@ class TrainerNode(BaseNode):
         self.create_service(
             Trigger, "~/train", self._train, callback_group=ReentrantCallbackGroup()
         )
-        self.create_service(Trigger, "~/promote", lambda *_: self._swap(self._slots.promote))
-        self.create_service(Trigger, "~/rollback", lambda *_: self._swap(self._slots.rollback))
+        self.create_service(Trigger, "~/promote", lambda *_: self._swap(self._store.promote))
+        self.create_service(Trigger, "~/rollback", lambda *_: self._swap(self._store.rollback))
 
     def activate(self) -> None:
         self._rows_trained = self._count_rows()
-        self.get_logger().info(f"Ready to train {self._slots.candidate} from {self._dataset}")
+        self.get_logger().info(f"Ready to train {self._store.candidate} from {self._dataset}")
 
     def deactivate(self) -> None:
         if self._worker:
@@ -70,7 +70,7 @@ class TrainerNode(BaseNode):
             self.report()
 
     def status(self) -> tuple[bytes, str, Mapping[str, object]]:
-        values = {"dataset": self._dataset, "candidate": self._slots.candidate}
+        values = {"dataset": self._dataset, "candidate": self._store.candidate}
         if self._worker:
             progress = {"progress": f"{self._worker.done:.2f}"}
             return DiagnosticStatus.OK, self._worker.stage, values | progress
@@ -89,7 +89,7 @@ class TrainerNode(BaseNode):
         if not self.active:
             return Trigger.Response(message=_INACTIVE)
         try:
-            message = f"{self._slots.served} now holds policy {swap().id}"
+            message = f"{self._store.served} now holds policy {swap().id}"
         except (DroGaitError, OSError) as error:
             return Trigger.Response(message=describe(error))
         self._swapped = True
@@ -97,18 +97,18 @@ class TrainerNode(BaseNode):
         return Trigger.Response(success=True, message=message)
 
     def _promote_unattended(self) -> str:
-        if self._slots.rolled_back:
+        if self._store.rolled_back:
             return "Not promoted: after a rollback, only `promote` can do that"
         if self._swapped:
             return "Not promoted: the served policy changed during training"
-        return str(self._swap(self._slots.promote).message)
+        return str(self._swap(self._store.promote).message)
 
     def _start(self) -> None:
         self._swapped = False
         self._rows_trained = self._count_rows()
         self._finished = Future(executor=self.executor)
-        rival = self._slots.served if self.settings.auto_promote else None
-        self._worker = Worker(self._dataset, self._slots.candidate, self.settings, rival)
+        rival = self._store.served if self.settings.auto_promote else None
+        self._worker = Worker(self._dataset, self._store.candidate, self.settings, rival)
 
     def _finish(self, result: tuple[bool, str]) -> None:
         self._worker, self._stage, self._last = None, "", result

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dro_gait.learn.evaluation.assessment import STRETCHES
+from dro_gait.evaluation.assessment import STRETCHES
 from dro_gait.report.drawing import GREY, INK, embedded, shortened
 
 

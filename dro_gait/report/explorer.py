@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from dro_gait.learn.problem import Problem
+from dro_gait.arrays import Floats
 from dro_gait.report.maps import TRIANGLE
-from dro_gait.serve.policy import Policy
-from dro_gait.terrain.fractions import Floats
+from dro_gait.serving.policy import Policy
 from dro_gait.terrain.lattice import Lattice
+from dro_gait.training.problem import Problem
 
 _UNKNOWN = 2**16 - 1
 

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
-from dro_gait.learn.problem import Problem
+from dro_gait.arrays import Floats, Indices
 from dro_gait.report.drawing import INK, embedded, shortened
-from dro_gait.serve.policy import Policy
-from dro_gait.terrain.fractions import Floats, Indices
+from dro_gait.serving.policy import Policy
+from dro_gait.training.problem import Problem
 
 TRIANGLE = np.array([[0.06, 0.12], [0.94, 0.12], [0.5, 0.88]])
 """The corners, as shares of a picture's width and height from its lower left."""

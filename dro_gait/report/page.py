@@ -7,22 +7,22 @@ import jinja2
 import numpy as np
 
 from dro_gait.config import Settings
-from dro_gait.data.records import Records
+from dro_gait.evaluation.assessment import STRETCHES, Evaluation, assess
+from dro_gait.evaluation.holdout import non_robust
+from dro_gait.evaluation.next_walks import next_walks
+from dro_gait.evaluation.scores import always, served
 from dro_gait.files import write_durably
-from dro_gait.learn.between import Chooser
-from dro_gait.learn.evaluation import summary
-from dro_gait.learn.evaluation.assessment import STRETCHES, Evaluation, assess
-from dro_gait.learn.evaluation.holdout import non_robust
-from dro_gait.learn.evaluation.next_walks import next_walks
-from dro_gait.learn.evaluation.scores import always, served
-from dro_gait.learn.problem import Problem
 from dro_gait.progress import Progress
+from dro_gait.report import summary
 from dro_gait.report.charts import draw_curve, draw_sweep
 from dro_gait.report.drawing import colours_of, styled
 from dro_gait.report.explorer import explorer_data
 from dro_gait.report.maps import draw_maps
 from dro_gait.report.verdict import cheapest_fixed, expected, judge
-from dro_gait.serve.policy import Policy
+from dro_gait.serving.policy import Policy
+from dro_gait.storage.records import Records
+from dro_gait.training.off_support import Chooser
+from dro_gait.training.problem import Problem
 
 _SWEPT_GAITS = 3
 _MOST_REMARKS = 20

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dro_gait.learn.evaluation.assessment import Baseline, Estimates, Evaluation
+from dro_gait.evaluation.assessment import Baseline, Estimates, Evaluation
 
 _NOTICEABLE = 0.02
 """Worst cases that are closer than this share count as alike."""

@@ -12,10 +12,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from dro_gait.robust.cliffs import Cliff
 from dro_gait.robust.cloud import Cloud
 from dro_gait.robust.kl import Term, reweight, soft_mean
 from dro_gait.robust.search import Plan, WorstCase, best_plan, least_duals
+from dro_gait.robust.steps import StepPenalty
 from dro_gait.robust.wasserstein import moving, spreading, staying
 
 
@@ -38,8 +38,8 @@ def smoothed(cloud: Cloud, loss: Tensor, epsilon: float, beta: float, eta: float
     return best_plan(respond, staying(cloud, loss, eta), epsilon)
 
 
-def of_slope_and_cliffs(
-    terms: Sequence[Term], slope: Tensor, cliffs: Sequence[Cliff], beta: float
+def of_slope_and_steps(
+    terms: Sequence[Term], slope: Tensor, cliffs: Sequence[StepPenalty], beta: float
 ) -> Tensor:
     """The worst case within a unit budget, for a batch, in continuous space.
 

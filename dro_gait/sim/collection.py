@@ -9,17 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from dro_gait.config import Settings
-from dro_gait.data.importing import existing, store
-from dro_gait.data.parallel import Workers
-from dro_gait.data.records import Records, Run, Segment, check_comparable
-from dro_gait.data.streams import power
 from dro_gait.errors import DroGaitError
+from dro_gait.parallel import Workers
 from dro_gait.progress import Progress
+from dro_gait.recording import power
+from dro_gait.recording.segment import Segment
 from dro_gait.sim.course import SHIFTS, Course
 from dro_gait.sim.episode import Episode
 from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.gazebo import bindings
 from dro_gait.sim.robot import parameters_of
+from dro_gait.storage.importing import existing, store
+from dro_gait.storage.records import Records, Run, check_comparable
 
 RUN = 100
 """Episodes that share one day's stones and mud."""

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from dro_gait.arrays import Floats, Indices
 from dro_gait.sim import body
-from dro_gait.terrain.fractions import Floats, Indices
 
 
 class Ground(NamedTuple):

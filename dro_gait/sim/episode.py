@@ -5,8 +5,8 @@ from contextlib import closing
 from types import SimpleNamespace
 
 from dro_gait.config import Settings
-from dro_gait.data.records import Segment
-from dro_gait.data.streams.recorder import Recorder
+from dro_gait.recording.recorder import Recorder
+from dro_gait.recording.segment import Segment
 from dro_gait.sim.course import Course
 from dro_gait.sim.physics import STEP
 from dro_gait.sim.robot import PERCEPTION, Robot

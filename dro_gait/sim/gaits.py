@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dro_gait.data.streams.segmenter import GRAVITY
+from dro_gait.recording.segmenter import GRAVITY
 from dro_gait.sim import body
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dro_gait.arrays import Floats
 from dro_gait.sim.course import GROUNDS, Shift
 from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.trials import Walk
-from dro_gait.terrain.fractions import Floats
 
 _STRIDE = 0.1
 """A gait that got nowhere on some ground is taken to have paid for this much of it."""

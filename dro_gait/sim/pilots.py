@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from dro_gait.config import Settings
-from dro_gait.data.tables.rules import Rules
-from dro_gait.serve.advice import check_fit
-from dro_gait.serve.policy import Policy
-from dro_gait.serve.selector import Selector
+from dro_gait.serving.policy import Policy
+from dro_gait.serving.runner import check_fit
+from dro_gait.serving.selector import Selector
 from dro_gait.sim.course import Course, Shift
 from dro_gait.sim.episode import Pilot
 from dro_gait.sim.robot import parameters_of
+from dro_gait.storage.tables.rules import Rules
 
 RULES, ORACLE = "rules", "oracle"
 

@@ -9,8 +9,8 @@ from dro_gait.errors import DroGaitError
 from dro_gait.sim import body, sdf
 from dro_gait.sim.course import GROUNDS, Course, Shift
 from dro_gait.sim.gaits import GAITS, SAFE_GAIT
-from dro_gait.sim.marshal import Marshal
 from dro_gait.sim.physics import SAMPLING, STEP, Physics, Sample
+from dro_gait.sim.supervisor import ResetSupervisor
 
 PERCEPTION = 0.1
 """Seconds between two observations of the terrain."""
@@ -50,7 +50,7 @@ class Robot:
     ) -> None:
         self.course, self.time, self.x = course, 0.0, 0.0
         self._physics = Physics(course, gait, step=step, scenery=scenery)
-        self._marshal, self._moved = Marshal(self._physics, Settings()), False
+        self._supervisor, self._moved = ResetSupervisor(self._physics, Settings()), False
 
     @property
     def gait(self) -> str:
@@ -65,7 +65,7 @@ class Robot:
 
     def walk(self, seconds: float) -> list[Sample]:
         samples = self._physics.advance(seconds)
-        self._marshal.watch(samples[-1])
+        self._supervisor.watch(samples[-1])
         self.time, self.x = samples[-1].time, samples[-1].position[0]
         self._moved |= abs(self.x) > _FIRST_WAY
         if self.time > _FIRST_STEPS and not self._moved:

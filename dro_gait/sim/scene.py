@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dro_gait.config import values
-from dro_gait.config.values import setting
+from dro_gait.config.group import setting
 from dro_gait.sim.course import GROUNDS, SHIFTS, STRETCH, STRIP, Course
 
 MAX_STRETCHES = 100

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dro_gait.arrays import Floats
 from dro_gait.config import Settings
-from dro_gait.data import cost
-from dro_gait.data.parallel import Workers
-from dro_gait.data.records import Records, Run
+from dro_gait.parallel import Workers
 from dro_gait.progress import Progress
+from dro_gait.recording import cost
 from dro_gait.sim.course import SHIFTS, Course
 from dro_gait.sim.episode import Episode
 from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.gazebo import bindings
 from dro_gait.sim.pilots import Contender, Fixed
 from dro_gait.sim.robot import parameters_of
-from dro_gait.terrain.fractions import Floats
+from dro_gait.storage.records import Records, Run
 
 _TRAILS = 2**32
 """Keeps the seeds of trails apart from those of `sim collect`."""

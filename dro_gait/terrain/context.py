@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dro_gait.arrays import Floats, Mask
 from dro_gait.errors import DroGaitError
-from dro_gait.terrain.fractions import Floats, Mask
 
 _STRAY = 0.005
 """The share of rows at each end that a range leaves out, so that one glitch cannot stretch it."""

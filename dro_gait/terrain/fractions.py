@@ -4,11 +4,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from dro_gait.arrays import Floats, Mask
 
 LEAST_KNOWN = 0.5
 """Fractions may leave out ground of other classes, but not most of it."""

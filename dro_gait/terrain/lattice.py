@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dro_gait.terrain.fractions import Floats, Indices
+from dro_gait.arrays import Floats, Indices
 
 MAX_CLASSES = 4
 _CHUNK = 2**16

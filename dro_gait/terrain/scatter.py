@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from dro_gait.terrain.fractions import Floats, Indices
+from dro_gait.arrays import Floats, Indices
 
 _TILE = 2**18
 _SAMPLE = 2**14

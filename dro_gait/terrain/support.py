@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dro_gait.terrain.fractions import Floats, Indices
+from dro_gait.arrays import Floats, Indices
 from dro_gait.terrain.lattice import MAX_CLASSES, Lattice
 from dro_gait.terrain.scatter import Scatter, centroids, cluster
 

@@ -1,6 +1,6 @@
 import pytest
 
-from dro_gait.nodes.sandbox import Sandbox
+from dro_gait.tools.sandbox import Sandbox
 
 
 @pytest.fixture

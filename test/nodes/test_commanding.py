@@ -8,11 +8,11 @@ from std_msgs.msg import Float32MultiArray, String
 from std_srvs.srv import SetBool
 
 from dro_gait import DroGaitError, Settings
-from dro_gait.data.streams.messages import values_of
 from dro_gait.nodes.command import Payloads
-from dro_gait.nodes.demo import asker
 from dro_gait.nodes.interfaces import build
-from dro_gait.serve.commander import Attempt
+from dro_gait.recording.messages import values_of
+from dro_gait.serving.commander import Attempt
+from dro_gait.tools.demo import asker
 
 SAND, MUD = (1, 0, 0, 0), (0, 0, 1, 0)
 

@@ -12,10 +12,10 @@ from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Float32MultiArray, Float64
 
 from dro_gait import Settings
-from dro_gait.data import dataset
-from dro_gait.nodes.demo import UNDISCIPLINED, asker
 from dro_gait.nodes.messages import best_effort, decision_message, status_message
-from dro_gait.serve.selector import Decision
+from dro_gait.serving.selector import Decision
+from dro_gait.storage import dataset
+from dro_gait.tools.demo import UNCONSTRAINED, asker
 
 
 @pytest.fixture
@@ -85,7 +85,7 @@ def test_a_full_disk_loses_no_row(sandbox, path):
 def test_a_first_log_by_exploration_with_best_effort_costs(sandbox, path):
     gaits = ["crawl", "pace", "trot"]
     sandbox.start("logger", {"dataset": str(path)})
-    sandbox.start("selector", {"explore": {"gaits": gaits, "rate": 1.0}} | UNDISCIPLINED)
+    sandbox.start("selector", {"explore": {"gaits": gaits, "rate": 1.0}} | UNCONSTRAINED)
     costs = sandbox.publisher(Float64, "cost", best_effort(10), readers=2)
     ask = asker(sandbox)
     sandbox.wait(lambda: "logger" in sandbox.diagnostics, "logger")

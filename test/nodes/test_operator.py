@@ -7,9 +7,9 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import Image
 from std_msgs.msg import Empty, String
 
-from dro_gait.data.streams.messages import values_of
-from dro_gait.nodes.demo import asker
 from dro_gait.nodes.messages import LATCHED, LOSSLESS, best_effort
+from dro_gait.recording.messages import values_of
+from dro_gait.tools.demo import asker
 
 SAND = (1, 0, 0, 0)
 

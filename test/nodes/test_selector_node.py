@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from std_msgs.msg import String
 
-from dro_gait.nodes.demo import UNDISCIPLINED, asker
 from dro_gait.nodes.messages import LATCHED
+from dro_gait.tools.demo import UNCONSTRAINED, asker
 
 SAND = (1, 0, 0, 0)
 
@@ -26,7 +26,7 @@ def test_it_serves_the_example_without_torch(sandbox, example):
 
 
 def test_it_picks_up_policies_and_keeps_the_old_one_over_a_bad_file(sandbox, rule):
-    sandbox.start("selector", UNDISCIPLINED)
+    sandbox.start("selector", UNCONSTRAINED)
     ask = asker(sandbox)
     answer = ask(SAND)
     assert (answer["gait"], answer["reason"]) == ("crawl", "no policy")

@@ -14,10 +14,10 @@ from std_msgs.msg import String
 from benchmarks.player import player
 from benchmarks.walker import Phase, Sent, make, merged, record, walk
 from dro_gait import Settings
-from dro_gait.data import dataset
-from dro_gait.data.sources import read_records
-from dro_gait.data.streams.messages import values_of
 from dro_gait.nodes.messages import LATCHED, LOSSLESS, best_effort
+from dro_gait.recording.messages import values_of
+from dro_gait.storage import dataset
+from dro_gait.storage.sources import read_records
 
 FAST = Phase(1.5, speed=2.0)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from dro_gait import Policy, Settings
-from dro_gait.data.sources import read_records
 from dro_gait.files import EXAMPLE_LOG
-from dro_gait.nodes.demo import asker, replay, run_demo
+from dro_gait.storage.sources import read_records
+from dro_gait.tools.demo import asker, replay, run_demo
 
 LOG = read_records([EXAMPLE_LOG], Settings()).log
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from dro_gait import evaluate, train
-from dro_gait.learn.evaluation.intervals import Interval
+from dro_gait.evaluation.intervals import Interval
 from dro_gait.report.verdict import judge
 from logs import two_gaits
 

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from dro_gait import Settings
-from dro_gait.data.dataset import count_rows
-from dro_gait.data.sources import read_records
 from dro_gait.files import EXAMPLE_LOG
+from dro_gait.storage.dataset import count_rows
+from dro_gait.storage.sources import read_records
 
 pytestmark = pytest.mark.usefixtures("gazebo")
 SIM = [sys.executable, "-m", "dro_gait", "sim"]

@@ -9,12 +9,12 @@ from rosbags import rosbag2
 
 from benchmarks.walker import STORE
 from dro_gait import Settings
-from dro_gait.data.sources import read_records
 from dro_gait.nodes.interfaces import resolve
 from dro_gait.nodes.messages import LOSSLESS
-from dro_gait.nodes.sandbox import Sandbox
 from dro_gait.sim.course import Shift
 from dro_gait.sim.robot import TYPES, parameters_of
+from dro_gait.storage.sources import read_records
+from dro_gait.tools.sandbox import Sandbox
 
 pytestmark = pytest.mark.usefixtures("gazebo")
 RECORDED = TYPES | {

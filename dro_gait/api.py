@@ -1,0 +1,122 @@
+"""`train` and `evaluate` on arrays."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dro_gait.arrays import Floats
+from dro_gait.config import Settings, column_name
+from dro_gait.errors import DroGaitError
+from dro_gait.evaluation.assessment import Evaluation, assess
+from dro_gait.files import full_path
+from dro_gait.serving.policy import Policy
+from dro_gait.storage.log import Labels, Log, Site, checked_log, checked_observations
+from dro_gait.storage.sources import read_site
+from dro_gait.storage.tables.rules import Rules
+from dro_gait.training.problem import Problem
+from dro_gait.training.training import fit
+
+
+def train(
+    terrain: ArrayLike,
+    gait: ArrayLike,
+    outcomes: Mapping[str, ArrayLike] | ArrayLike,
+    *,
+    run: ArrayLike | None = None,
+    settings: Settings | Mapping[str, Any] | None = None,
+    context: Mapping[str, ArrayLike] | None = None,
+    site: ArrayLike | os.PathLike[str] | None = None,
+) -> Policy:
+    """Learns the policy with the lowest worst-case cost.
+
+    Args:
+        terrain: (n, classes), fractions or percentages.
+        gait: (n,), the name of the gait that was run.
+        outcomes: Columns by name, each (n,), such as `energy`, `tilt` and `fell`; or (n,) costs.
+        run: (n,), the run that each row belongs to.
+        settings: `Settings`, or the keys of the configuration file. If these leave `terrains` at
+            its default and there are not four classes, they are named class_1, class_2 and so on.
+        context: Further columns by name, such as speed, that the choice may depend on.
+        site: A sample of the deployment site, from which unset radii are taken: its terrains,
+            (m, classes) with any context columns after them, or the path of a table or dataset.
+    """
+    if not isinstance(settings, Settings):
+        settings = Settings.parse(settings or {})
+    shape = _numbers("terrain", terrain).shape
+    if settings.terrains == Settings.terrains and len(shape) == 2 and shape[1] != 4:
+        settings = replace(settings, terrains=tuple(f"class_{i + 1}" for i in range(shape[1])))
+    if context and not settings.context:
+        settings = replace(settings, context=tuple(context))
+    log = _log(terrain, gait, outcomes, run, dict(context or {}), settings)
+    return fit(Problem(log, settings, site=None if site is None else _site(site, settings)))
+
+
+def evaluate(
+    policy: Policy,
+    terrain: ArrayLike,
+    gait: ArrayLike,
+    outcomes: Mapping[str, ArrayLike] | ArrayLike,
+    *,
+    run: ArrayLike | None = None,
+    propensity: ArrayLike | None = None,
+    context: Mapping[str, ArrayLike] | None = None,
+    rules: str | os.PathLike[str] | None = None,
+) -> Evaluation:
+    """Scores `policy` on a log, with the cost and the radii that it was trained with.
+
+    The arguments are those of `train`. `propensity`, (n,), is the chance with which each row's
+    gait was chosen. `rules` is the path of a hand-written table to score as well.
+    """
+    settings = replace(policy.settings, device="auto")
+    columns = dict(context or {}) | ({} if propensity is None else {"propensity": propensity})
+    log = _log(terrain, gait, outcomes, run, columns, settings)
+    table = Rules.read(full_path(rules), settings, log.gait.names) if rules else None
+    return assess(policy, Problem(log, settings, ranges=policy.ranges), table)
+
+
+def _site(site: Any, settings: Settings) -> Site:
+    if isinstance(site, str | os.PathLike):
+        return read_site(full_path(site), settings)
+    rows, names = _numbers("site", site), settings.observed
+    if rows.shape[1:] != (len(names),) or not len(rows):
+        raise DroGaitError(f"`site` must hold rows of {', '.join(names)}, not {rows.shape}")
+    terrain, context = rows[:, : len(settings.terrains)], dict(zip(names, rows.T, strict=True))
+    return Site(np.hstack(checked_observations(terrain, context, settings, "site row {}".format)))
+
+
+def _log(
+    terrain: ArrayLike,
+    gait: ArrayLike,
+    outcomes: Any,
+    run: ArrayLike | None,
+    columns: Mapping[str, ArrayLike],
+    settings: Settings,
+) -> Log:
+    rows = _numbers("terrain", terrain)
+    if rows.shape[1:] != (len(settings.terrains),):
+        raise DroGaitError(f"`terrain` must be (rows, {len(settings.terrains)}), not {rows.shape}")
+    named = dict(outcomes) if hasattr(outcomes, "keys") else {"cost": outcomes}
+    numbers = {
+        name: _numbers(name, values)
+        for key, values in named.items()
+        if (name := column_name(str(key))) in settings.outcome_names
+    }
+    numbers |= {name: _numbers(name, values) for name, values in columns.items()}
+    for name, column in {"gait": gait, "run": run, **numbers}.items():
+        if column is not None and np.shape(column) != (len(rows),):
+            raise DroGaitError(
+                f"`{name}` must hold one value for each of {len(rows)} rows, not {np.shape(column)}"
+            )
+    runs = None if run is None else Labels.of(run)
+    return checked_log(rows, Labels.of(gait), runs, numbers, settings)
+
+
+def _numbers(name: str, values: ArrayLike) -> Floats:
+    try:
+        return np.asarray(values, np.float64)
+    except (TypeError, ValueError):
+        raise DroGaitError(f"`{name}` must be an array of numbers") from None

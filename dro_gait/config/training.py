@@ -1,0 +1,35 @@
+"""The settings of the learner."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from dro_gait.config import values
+from dro_gait.config.cost import CostSettings
+from dro_gait.config.group import one_of, setting, table_of
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSettings(CostSettings):
+    """The limit on falls, the ambiguity sets, and the form of the policy."""
+
+    max_fall_rate: float = setting(0.01, values.share, "Highest chance of a fall in one segment")
+    method: str = one_of("method", "The ball to train against")
+    gradient: str = one_of("gradient", "Full, or sampled as in BSGD")
+    radii: str = one_of("radii", "Unset radii are distances between runs, or across a split")
+    terrain_radius: float | None = setting(
+        None, values.amount, "Root mean square shift of the fractions"
+    )
+    outcome_radius: Mapping[str, float] = table_of("Root mean square shift, in the outcome's unit")
+    perception_radius: float = setting(
+        0.0, values.share, "How far the ground may be from an observation"
+    )
+    kl_budget: float = setting(0.1, values.number(1e-6), "Reweighting to withstand (nats)")
+    model: str = one_of("model", "Form of the policy")
+    device: str = one_of("device", "Where to train")
+    seed: int = setting(0, values.count, "Seed of the policy's initial weights")
+
+    def problems(self) -> Iterator[str]:
+        """Yields a message for each way in which these settings contradict one another."""
+        yield from super().problems()
+        if self.gradient == "sampled" and self.method in ("kl", "erm"):
+            yield f"`{self.method}` has no sampled gradient: set `gradient` to full"

@@ -1,0 +1,90 @@
+"""A subscription that hears publishers of any QoS, and loses nothing that it can help."""
+
+import time
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription, SubscriptionEventCallbacks
+
+from dro_gait.nodes.interfaces import resolve
+from dro_gait.nodes.rclpy_compat import Unwatched, queued
+
+# Humble's callbacks are given no message info.
+_HAS_INFO = hasattr(Subscription, "CallbackType")
+_DEPTH = 5000
+
+
+class MatchingSubscription:
+    """Starts as a reliable, volatile subscription, and `match` adapts it to the publishers.
+
+    `callback` gets the message and its time of arrival, on the wall clock.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        types: tuple[str, ...],
+        topic: str,
+        callback: Callable[[Any, float], None],
+        *,
+        latched: bool = False,
+        batched: bool = False,
+    ) -> None:
+        """`latched` also asks transient-local publishers for their last message.
+
+        `batched` leaves messages queued until `drain`.
+        """
+        self._group = Unwatched() if batched else None
+        self.heard = 0
+        self.sent: int | None = None
+        """While `callback` runs, the publisher's own timestamp, if DDS gives it."""
+        self._node, self._types, self._callback = node, types, callback
+        self._topic = node.resolve_topic_name(topic)
+        self._type, self._reliable = types[0], True
+        self._wants_history, self._history = latched, None
+        self._subscription = self._subscribe(ReliabilityPolicy.RELIABLE)
+
+    def match(self) -> bool:
+        """Whether anything publishes on the topic."""
+        publishers = self._node.get_publishers_info_by_topic(self._topic)
+        publishers = [found for found in publishers if found.topic_type in self._types]
+        profiles = [found.qos_profile for found in publishers]
+        reliable = all(profile.reliability != ReliabilityPolicy.BEST_EFFORT for profile in profiles)
+        if publishers and (publishers[0].topic_type != self._type or self._reliable > reliable):
+            self._node.destroy_subscription(self._subscription)
+            self._type, self._reliable = publishers[0].topic_type, reliable
+            policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+            self._subscription = self._subscribe(policy)
+        for profile in profiles if self._wants_history and not self._history else ():
+            if profile.durability == DurabilityPolicy.TRANSIENT_LOCAL:
+                self._history = self._subscribe(profile.reliability, profile.durability)
+                break
+        return bool(publishers)
+
+    def drain(self) -> None:
+        for message, info in queued(self._subscription) if self._group else ():
+            self._receive(message, info)
+
+    def close(self) -> None:
+        for subscription in filter(None, (self._subscription, self._history)):
+            self._node.destroy_subscription(subscription)
+
+    def _subscribe(self, reliability: Any, durability: Any = DurabilityPolicy.VOLATILE) -> Any:
+        qos = QoSProfile(depth=_DEPTH, reliability=reliability, durability=durability)
+        receiver = self._receive if _HAS_INFO else self._receive_bare
+        # The default events warn of mismatches that `match` mends, and slow down every wait.
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        kind = resolve(self._type)
+        return self._node.create_subscription(
+            kind, self._topic, receiver, qos, callback_group=self._group, event_callbacks=events
+        )
+
+    def _receive(self, message: Any, info: Mapping[str, int]) -> None:
+        self.heard, self.sent = self.heard + 1, info["source_timestamp"]
+        self._callback(message, info["received_timestamp"] / 1e9 or time.time())
+
+    def _receive_bare(self, message: Any) -> None:
+        self.heard += 1
+        self._callback(message, time.time())

@@ -1,0 +1,102 @@
+"""What a bag holds, and which of its topics an import needs."""
+
+import itertools
+from dataclasses import dataclass, field
+
+from dro_gait.config import Settings
+from dro_gait.recording.announcement import ANNOUNCEMENT, Announcement
+from dro_gait.recording.recorder import Input, Recorder
+from dro_gait.storage.bags import decoding, topics
+from dro_gait.storage.bags.bag import Bag
+from dro_gait.storage.bags.storage import Storage, Topic, opened
+
+_STRING = ("std_msgs/msg/String",)
+
+
+@dataclass
+class Contents:
+    topics: dict[str, Topic] = field(default_factory=dict)
+    messages_read: int = 0
+    warnings: list[str] = field(default_factory=list)
+    cut_short: bool = False
+    announcements: dict[str, Announcement] = field(default_factory=dict)
+    """The first on each topic that has one."""
+
+    def settings(self, given: Settings) -> Settings:
+        """With the logger's own, if the bag holds them."""
+        announced = self.announcement(given)
+        return announced.fill_in(given) if announced else given
+
+    def announcement(self, settings: Settings) -> Announcement | None:
+        announcing = [self.topics[name] for name in self.announcements]
+        name = topics.cast(announcing, {ANNOUNCEMENT: _STRING}, settings).get(ANNOUNCEMENT)
+        return self.announcements.get(name or "")
+
+
+def survey(bag: Bag, *, count: bool = False) -> Contents:
+    """`count` reads every message, and otherwise the files' own indexes are believed."""
+    contents = Contents()
+    for file in bag.files:
+        with opened(file) as storage:
+            for topic in storage.topics:
+                before = contents.topics.get(topic.name, topic._replace(messages=0))
+                contents.topics[topic.name] = before._replace(
+                    messages=before.messages + topic.messages
+                )
+            indexed = read = sum(topic.messages for topic in storage.topics)
+            _find_announcements(storage, contents)
+            if count:
+                read = sum(1 for _ in storage.messages({topic.name for topic in storage.topics}))
+                compare_counts(read, indexed, file.name, contents.warnings)
+            contents.messages_read += read
+            if storage.cut_short:
+                contents.cut_short = True
+                contents.warnings.append(
+                    f"{file} was cut short; its first {read:,} messages are intact"
+                )
+    if bag.missing:
+        contents.warnings.append(
+            f"{bag.path} lacks {', '.join(bag.missing)}, which its metadata lists"
+        )
+    if bag.declared is not None:
+        compare_counts(contents.messages_read, bag.declared, bag.path, contents.warnings)
+    return contents
+
+
+def plan(contents: Contents, settings: Settings) -> tuple[dict[str, str], list[str]]:
+    """The topic of each role that will be read, and the roles that the bag lacks."""
+    settings = contents.settings(settings)
+    recorder, available = Recorder(settings), list(contents.topics.values())
+
+    def cast(inputs: dict[str, Input]) -> dict[str, str]:
+        return topics.cast(available, {role: i.types for role, i in inputs.items()}, settings)
+
+    roles, reports = cast(recorder.situation()), cast(recorder.reports())
+    if "decision" in roles:
+        roles = {role: name for role, name in roles.items() if role in ("decision", "gait_actual")}
+    recorder.expect(reports)
+    if recorder.source == "telemetry":
+        roles |= cast(recorder.telemetry())
+    elif recorder.source in reports:
+        roles[recorder.source] = reports[recorder.source]
+    if contents.announcements:
+        roles |= topics.cast(available, {ANNOUNCEMENT: _STRING}, settings)
+    return roles, topics.lacking(roles, recorder.source, settings)
+
+
+def _find_announcements(storage: Storage, contents: Contents) -> None:
+    for topic in storage.topics:
+        named = topic.name.endswith(f"/{ANNOUNCEMENT}") and topic.type in _STRING
+        if named and topic.name not in contents.announcements:
+            decode, kind = decoding.decoder(topic, storage.is_ros1)
+            for *_, data in itertools.islice(storage.messages([topic.name]), 1):
+                text = decode(
+                    decoding.unpack(data) if decoding.is_packed(data) else data, kind
+                ).data
+                if announced := Announcement.parse(text):
+                    contents.announcements[topic.name] = announced
+
+
+def compare_counts(read: int, declared: int, place: object, warnings: list[str]) -> None:
+    if read < declared:
+        warnings.append(f"{place} declares {declared:,} messages, but only {read:,} could be read")

@@ -1,0 +1,50 @@
+"""Which of a bag's topics plays which role."""
+
+from collections.abc import Collection, Mapping
+
+from dro_gait.config import Settings
+from dro_gait.errors import DroGaitError
+from dro_gait.recording.recorder import roles_for
+from dro_gait.storage.bags.storage import Topic
+
+_KNOWN_BY_TYPE = ("odom", "imu", "joint_states", "battery_state", "power")
+"""For these, the only topic of the right type will do, whatever its name."""
+
+
+def cast(
+    topics: Collection[Topic], types: Mapping[str, tuple[str, ...]], settings: Settings
+) -> dict[str, str]:
+    """The topic's name for each role in `types` that the bag can fill."""
+    found = {}
+    for role, kinds in types.items():
+        wanted = settings.topic(role)
+        usable = sorted({t.name for t in topics if t.messages and t.type in kinds})
+        robot = f"/{settings.robot.strip('/')}/"
+        candidates = (
+            [name for name in usable if name == robot + wanted]
+            or [name for name in usable if name.lstrip("/") == wanted.lstrip("/")]
+            or [name for name in usable if name.endswith(f"/{wanted}")]
+            or (usable if role in _KNOWN_BY_TYPE and role not in settings.topics else [])
+        )
+        if len(candidates) > 1:
+            raise DroGaitError(
+                f"both {' and '.join(candidates[:2])} could be `{role}`: "
+                "set `robot` to one namespace, or name the topic under `topics`"
+            )
+        if candidates:
+            found[role] = candidates[0]
+    return found
+
+
+def lacking(roles: Collection[str], source: str, settings: Settings) -> list[str]:
+    """The roles without which there can be no rows."""
+    needed = [("decision", "terrain", "labels"), ("decision", "gait_actual", "gait", "outcome")]
+    needed += [("decision", f"context/{name}") for name in settings.context]
+    needed += [(role,) for role in roles_for(source, settings)]
+    ground = "terrain" if settings.terrain_source == "fractions" else "labels"
+    shown = {"labels": ground, "outcome": "gait"}
+    absent = (options for options in needed if not set(options) & set(roles))
+    return [
+        shown.get(options[-1], options[-1]) if len(options) > 1 else options[0]
+        for options in absent
+    ]

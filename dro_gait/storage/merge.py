@@ -1,0 +1,120 @@
+"""Puts records together so that no walk counts twice."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from dro_gait.arrays import Mask
+from dro_gait.storage.log import Labels
+from dro_gait.storage.records import Records
+
+_SHARED_PEAKS = 3
+"""This many equal peaks of tilt, each at the same time, are no coincidence."""
+_MARGIN = 0.15
+
+
+class Merger:
+    def __init__(self, first: Records | None = None) -> None:
+        self._parts = [first] if first else []
+        self.runs = dict(first.runs) if first else {}
+
+    def add(self, incoming: Records) -> Records:
+        """Returns what was new in it."""
+        # A table's rows can repeat only under their run's name, so most need no look at the rest.
+        tables = all(run.origin == "table" for run in incoming.runs.values())
+        if (not tables or not self.runs.keys().isdisjoint(incoming.runs)) and (
+            known := self.whole()
+        ):
+            incoming = _news(incoming, known)
+        self._parts.append(incoming)
+        self.runs = {**incoming.runs, **self.runs}
+        return incoming
+
+    def whole(self) -> Records | None:
+        if len(self._parts) > 1:
+            self._parts = [Records.concatenate(self._parts)]
+        return self._parts[0] if self._parts else None
+
+
+def _news(incoming: Records, known: Records) -> Records:
+    """What `incoming` adds to `known`."""
+    kept, old_rows = np.ones(len(incoming.log), bool), known.log.run.groups()
+    twins, interruptions = {}, dict(incoming.interruptions)
+    for name, rows in incoming.log.run.groups().items():
+        new, origin = incoming.take(rows), incoming.runs[name].origin
+        twin = name if name in old_rows else _same_walk(new, known) if origin != "table" else None
+        if twin is None:
+            continue
+        old, origins = known.take(old_rows[twin]), (origin, known.runs[twin].origin)
+        twins[name] = twin
+        if origins == ("bag", "logger"):
+            kept[rows] = False
+            interruptions.pop(name, None)
+        elif (
+            "bag" in origins
+            and np.isfinite([*new.column("duration"), *old.column("duration")]).all()
+        ):
+            kept[rows] = ~_overlapping(new, old)
+        else:
+            kept[rows] = _unmatched(new, old)
+    log, runs = incoming.log, {twins.get(name, name): run for name, run in incoming.runs.items()}
+    renamed = Labels.coded([twins.get(name, name) for name in log.run.names], log.run.codes)
+    merged = replace(
+        incoming, log=replace(log, run=renamed), runs=runs, interruptions=interruptions
+    )
+    return merged.take(kept)
+
+
+def _same_walk(new: Records, known: Records) -> str | None:
+    """A bag that was recorded by hand lacks the logger's run id, but has the same IMU samples."""
+    tilt = known.log.outcomes["tilt"]
+    rows = np.flatnonzero(np.isin(tilt, new.log.outcomes["tilt"]))
+    rows = rows[_overlapping(known.take(rows), new)]
+    for code in np.unique(known.log.run.codes[rows]):
+        peaks = set(tilt[rows[known.log.run.codes[rows] == code]].tolist())
+        if len(peaks) >= max(_SHARED_PEAKS, len(new.log) / 10) and _as_dear(new, known, code):
+            return known.log.run.names[int(code)]
+    return None
+
+
+def _as_dear(new: Records, known: Records, code: int) -> bool:
+    """Two runs of a deterministic simulator may share their tilt and nothing else."""
+    old = known.take(known.log.run.codes == code)
+    old, new = old.take(_overlapping(old, new)), new.take(_overlapping(new, old))
+    if not (len(old.log) and len(new.log)):
+        return False
+    before, after = (np.nan_to_num(side.log.outcomes["energy"]).mean() for side in (old, new))
+    ground = old.log.terrain.mean(0) - new.log.terrain.mean(0)
+    return bool(abs(after - before) <= 0.05 * abs(before) and abs(ground).max() <= 0.05)
+
+
+def _overlapping(these: Records, others: Records) -> Mask:
+    """Which of `these` share time with one of `others`."""
+    order = others.column("stamp").argsort()
+    starts = others.column("stamp")[order]
+    ends = np.fmax.accumulate(np.r_[-np.inf, starts + others.column("duration")[order]])
+    start, duration = these.column("stamp"), these.column("duration")
+    margin = np.minimum(_MARGIN, duration / 2 - 1e-3)
+    overlaps: Mask = ends[np.searchsorted(starts, start + duration - margin)] > start + margin
+    return overlaps
+
+
+def _unmatched(new: Records, old: Records) -> Mask:
+    """Equal rows pair off one to one, since a log may well hold the same row twice."""
+    spare, fresh = Counter(_keys(old)), []
+    for key in _keys(new):
+        spare[key] -= 1
+        fresh.append(spare[key] < 0)
+    return np.array(fresh, bool)
+
+
+def _keys(records: Records) -> Iterator[tuple[str, bytes]]:
+    log = records.log
+    numbers = (
+        np.nan_to_num(np.column_stack([log.observations, *log.outcomes.values()]).round(9)) + 0
+    )
+    return (
+        (log.gait.names[c], row.tobytes()) for c, row in zip(log.gait.codes, numbers, strict=True)
+    )

@@ -1,0 +1,121 @@
+"""All that a dataset holds: a log, what is known of its runs, and columns that training ignores."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dro_gait.arrays import Floats, Indices, Mask
+from dro_gait.config import Settings
+from dro_gait.errors import DroGaitError
+from dro_gait.recording.segment import Segment
+from dro_gait.storage.log import Labels, Log, checked_log
+
+TIMING = ("stamp", "duration")
+
+
+class Run(NamedTuple):
+    """None where a table does not say."""
+
+    origin: str
+    """`logger`, `bag`, `table` or `simulation`."""
+    started: float | None = None
+    robot: str | None = None
+    mass: float | None = None
+    energy_source: str | None = None
+    segment_length: float | None = None
+
+
+class Interruption(NamedTuple):
+    """A segment that was open at a crash. Its end is unknown, so it is shown and not trained on."""
+
+    stamp: float
+    duration: float
+    gait: str
+    tilt: float
+
+    @classmethod
+    def of(cls, segment: Segment) -> "Interruption":
+        return cls(segment.stamp, segment.duration, segment.gait, segment.outcomes["tilt"])
+
+    def describe(self, run: str) -> str:
+        return (
+            f"Run {run} was interrupted, or is still being logged, {self.duration:.1f} s into "
+            f"a segment of {self.gait} with a peak tilt of {self.tilt:.2f} rad"
+        )
+
+
+@dataclass(frozen=True)
+class Records:
+    log: Log
+    extras: Mapping[str, Floats]
+    """`stamp`, `duration`, and outcomes that are not in the cost."""
+    runs: Mapping[str, Run]
+    interruptions: Mapping[str, Interruption] = field(default_factory=dict)
+    dropped: Counter[str] = field(default_factory=Counter)
+    warnings: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, segments: Sequence[Segment], name: str, run: Run, settings: Settings) -> "Records":
+        keys = dict.fromkeys(key for segment in segments for key in segment.outcomes)
+        columns = {key: [s.outcomes.get(key) for s in segments] for key in keys}
+        columns |= {key: [getattr(s, key) for s in segments] for key in (*TIMING, "propensity")}
+        numbers = {key: np.array(values, np.float64) for key, values in columns.items()}
+        terrain = np.reshape([s.terrain for s in segments], (-1, len(settings.terrains)))
+        gaits, runs = Labels.of([s.gait for s in segments]), Labels.of([name] * len(segments))
+        log = checked_log(terrain, gaits, runs, numbers, settings)
+        return cls(log, extras_among(numbers, settings), {name: run})
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Records"]) -> "Records":
+        keys = dict.fromkeys(key for part in parts for key in part.extras)
+        return cls(
+            Log.concatenate([part.log for part in parts]),
+            {key: np.concatenate([part.column(key) for part in parts]) for key in keys},
+            {name: run for part in parts[::-1] for name, run in part.runs.items()},
+            {name: cut for part in parts for name, cut in part.interruptions.items()},
+            sum((part.dropped for part in parts), Counter()),
+            tuple(warning for part in parts for warning in part.warnings),
+        )
+
+    def remarks(self) -> Iterator[str]:
+        """All that was lost or left out."""
+        yield from (f"Warning: {warning}" for warning in self.warnings)
+        yield from (cut.describe(run) for run, cut in self.interruptions.items())
+        if self.dropped:
+            yield "Dropped " + ", ".join(f"{n:,} ({why})" for why, n in self.dropped.most_common())
+
+    def column(self, name: str) -> Floats:
+        return self.extras.get(name, np.full(len(self.log), np.nan))
+
+    def numbers(self, settings: Settings) -> dict[str, Floats]:
+        """Every numeric column, by name."""
+        log = self.log
+        observed = dict(zip(settings.observed, log.observations.T, strict=True))
+        timing = {name: self.column(name) for name in TIMING}
+        return {**timing, "propensity": log.propensity, **observed, **log.outcomes, **self.extras}
+
+    def take(self, rows: Indices | Mask) -> "Records":
+        extras = {name: values[rows] for name, values in self.extras.items()}
+        return replace(self, log=self.log.take(rows), extras=extras)
+
+
+def extras_among(numbers: Mapping[str, Floats], settings: Settings) -> dict[str, Floats]:
+    used = ("propensity", *settings.observed, *settings.outcome_names)
+    return {name: values for name, values in numbers.items() if name not in used}
+
+
+def check_comparable(runs: Mapping[str, Run], settings: Settings, place: object) -> None:
+    """Costs compare only if they were measured alike, and over the same distance."""
+    for length in {run.segment_length for run in runs.values()} - {None, settings.segment_length}:
+        raise DroGaitError(
+            f"{place} has segments of {length:g} m, not {settings.segment_length:g} m: "
+            "set `segment_length`, or keep them in separate datasets"
+        )
+    if len(sources := sorted({run.energy_source or "" for run in runs.values()} - {""})) > 1:
+        raise DroGaitError(
+            f"{place} would mix energy from {sources[0]!r} with energy from {sources[1]!r}: "
+            "match the `source` and `energy` settings, or keep them in separate datasets"
+        )

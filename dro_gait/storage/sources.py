@@ -1,0 +1,85 @@
+"""One set of records from any mix of tables, datasets and bags."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from dro_gait.arrays import Floats
+from dro_gait.config import Settings
+from dro_gait.errors import DroGaitError
+from dro_gait.parallel import Workers
+from dro_gait.progress import Progress, silent
+from dro_gait.storage import dataset
+from dro_gait.storage.bags.bag import find_bags, is_bag
+from dro_gait.storage.log import Site, checked_observations
+from dro_gait.storage.merge import Merger
+from dro_gait.storage.records import Records, check_comparable
+from dro_gait.storage.tables import logs
+from dro_gait.storage.tables.table import Table
+
+_IN_PROCESS = Workers()
+
+
+def read_each(
+    paths: Sequence[Path],
+    settings: Settings,
+    workers: Workers = _IN_PROCESS,
+    progress: Progress = silent,
+    *,
+    extras: bool = True,
+) -> Iterator[tuple[Path, Records]]:
+    """Tables and datasets come first, so that a logged run takes precedence over its bag."""
+    bags = [bag for path in paths if is_bag(path) for bag in find_bags(path)]
+    for path in itertools.filterfalse(is_bag, paths):
+        if path.suffix == ".db":
+            yield path, dataset.read(path, settings, extras=extras)
+        else:
+            yield path, logs.read(path, settings)
+    if bags:
+        from dro_gait.storage.bags.reading import read
+
+        progress("reading bags", 0)
+        for done, records in enumerate(workers.map(partial(read, settings=settings), bags), 1):
+            progress("reading bags", done / len(bags))
+            yield bags[done - 1].path, records
+
+
+def read_records(paths: Sequence[Path], settings: Settings, progress: Progress = silent) -> Records:
+    """For training and evaluation. A walk that several sources hold counts once."""
+    merger = Merger()
+    for path, records in read_each(paths, settings, progress=progress, extras=len(paths) > 1):
+        merger.add(records)
+        check_comparable(merger.runs, settings, path)
+    known = merger.whole()
+    if not (known and len(known.log)):
+        why = (
+            "".join(f"; dropped {n} ({reason})" for reason, n in known.dropped.items())
+            if known
+            else ""
+        )
+        raise DroGaitError(
+            f"there are no rows in {', '.join(map(str, paths))}: log a walk first{why}"
+        )
+    return known
+
+
+def read_site(path: Path, settings: Settings) -> Site:
+    """A log, or a table of terrains alone."""
+    table = (
+        None if path.suffix == ".db" or is_bag(path) else Table(path, settings.observed, ["gait"])
+    )
+    if table is None or "gait" in table:
+        walks = read_records([path], settings).log
+        return Site(walks.observations, walks)
+    context = {name: table.numbers(name) for name in settings.context}
+    terrain = table.matrix(settings.terrains)
+    if not len(terrain):
+        raise DroGaitError(f"there are no rows in {path}: sample the site first")
+    return Site(np.hstack(checked_observations(terrain, context, settings, table.place)))
+
+
+def read_columns(path: Path, names: Sequence[str]) -> Floats:
+    return Table(path, names).matrix(names)

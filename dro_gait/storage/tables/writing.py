@@ -1,0 +1,42 @@
+"""Named columns as the bytes of a CSV or Parquet file."""
+
+import csv
+import io
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from dro_gait.arrays import Floats
+from dro_gait.storage.log import Labels
+from dro_gait.storage.tables.sheets import for_spreadsheet
+
+Column = Floats | Labels
+
+
+def as_csv(columns: Mapping[str, Column]) -> bytes:
+    header, content = io.StringIO(), io.BytesIO()
+    csv.writer(header, lineterminator="\n").writerow(map(for_spreadsheet, columns))
+    text = "".join(name for c in columns.values() if isinstance(c, Labels) for name in c.names)
+    # Arrow quotes all text or none.
+    style = "needed" if set(text) & set(',"\r\n') else "none"
+    options = arrow_csv.WriteOptions(include_header=False, quoting_style=style)
+    arrow_csv.write_csv(_table(columns, for_spreadsheet), content, options)
+    return header.getvalue().encode() + content.getvalue()
+
+
+def as_parquet(columns: Mapping[str, Column]) -> bytes:
+    from pyarrow import parquet
+
+    parquet.write_table(_table(columns, str), content := io.BytesIO())
+    return content.getvalue()
+
+
+def _table(columns: Mapping[str, Column], cell: Callable[[str], str]) -> Any:
+    def array(column: Column) -> Any:
+        if isinstance(column, Labels):
+            return pa.array(list(map(cell, column.names)), pa.string()).take(column.codes)
+        return pa.array(column, from_pandas=True)
+
+    return pa.table({name: array(column) for name, column in columns.items()})

@@ -1,0 +1,1 @@
+"""Programs that run the nodes: `doctor`, `demo` and `sim walk`."""

@@ -1,0 +1,105 @@
+"""The whole loop on the bundled Gazebo walks, over real ROS topics."""
+
+import signal
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from diagnostic_msgs.msg import DiagnosticArray
+from std_msgs.msg import Float32MultiArray
+
+from dro_gait.config import Settings
+from dro_gait.errors import DroGaitError
+from dro_gait.files import EXAMPLE_LOG
+from dro_gait.nodes.messages import decision_message, status_message
+from dro_gait.progress import silent
+from dro_gait.recording.messages import values_of
+from dro_gait.serving.policy import Policy
+from dro_gait.serving.selector import Decision
+from dro_gait.storage.log import Log
+from dro_gait.storage.sources import read_records
+from dro_gait.tools.sandbox import Sandbox
+
+UNCONSTRAINED = {"switch": {"dwell": 0.0, "hysteresis": 0.0}}
+"""Makes a selector answer each terrain on its own, as it should not on a walking robot."""
+_WALK_SECONDS = 4
+_TERRAINS = {
+    "sand": (1, 0, 0, 0),
+    "sand and gravel": (0.7, 0.3, 0, 0),
+    "gravel": (0, 1, 0, 0),
+    "mud": (0, 0, 1, 0),
+    "rock": (0, 0, 0, 1),
+    "a bit of all": (0.25, 0.25, 0.25, 0.25),
+    "a blind camera": (0, 0, 0, 0),
+}
+
+
+def run_demo(folder: Path, say: Callable[[str], None]) -> None:
+    records = read_records([EXAMPLE_LOG], Settings())
+    log = records.log
+    with Sandbox(folder) as sandbox:
+        logger = sandbox.start("logger")
+        sandbox.start("trainer")
+        say(f"1. Replaying {len(log):,} Gazebo walks into logger_node")
+        replay(sandbox, log)
+        say(f"   {len(log):,} rows in {sandbox.diagnostics['logger']['dataset']}")
+        logger.send_signal(signal.SIGINT)
+
+        say("\n2. Training through trainer_node\n")
+        sandbox.start("selector", UNCONSTRAINED)
+        for service in ("train", "promote"):
+            response = sandbox.call(f"trainer_node/{service}")
+            if not response.success:
+                raise DroGaitError(response.message)
+            say(response.message + "\n")
+
+        say("3. Asking selector_node\n")
+        ask = asker(sandbox)
+        sandbox.wait(lambda: sandbox.diagnostics.get("selector", {}).get("policy_id"), "policy")
+        say(f"{'Terrain':<18}{'Gait':<12}{'Worst-case cost':<18}Reason")
+        for name, terrain in _TERRAINS.items():
+            answer = ask(terrain)
+            worst = f"{float(answer['worst_case_cost']):.2f}" if answer["worst_case_cost"] else ""
+            say(f"{name:<18}{answer['gait']:<12}{worst:<18}{answer['reason']}")
+        policy = Policy.load(sandbox.diagnostics["selector"]["policy"])
+
+    from dro_gait.report.page import write_report  # Late, as torch would hold up the first step.
+
+    say("\n4. Should it be deployed?\n")
+    # The replay is one run. The bundled file knows each walk's day, which held-out scores need.
+    say(write_report(folder / "report.html", policy, records, policy.settings, silent))
+
+
+def replay(sandbox: Sandbox, log: Log) -> None:
+    """Publishes a decision and an outcome for each row, and waits until all are logged."""
+    decisions = sandbox.publisher(DiagnosticArray, "decision")
+    outcomes = sandbox.publisher(DiagnosticArray, "outcome")
+    sandbox.wait(lambda: "logger" in sandbox.diagnostics, "logger")
+    first = sandbox.node.get_clock().now().seconds_nanoseconds()[0] - len(log) * _WALK_SECONDS
+    for row, terrain in enumerate(log.terrain.tolist()):
+        start = first + row * _WALK_SECONDS
+        gait = log.gait.names[log.gait.codes[row]]
+        decision = Decision(tuple(terrain), gait, log.propensity[row], "replay", None, "", row)
+        decisions.publish(decision_message(decision, start * 10**9))
+        values = {"gait": gait, "start": start} | {k: v[row] for k, v in log.outcomes.items()}
+        outcomes.publish(status_message("outcome", (start + _WALK_SECONDS) * 10**9, values))
+    sandbox.wait_for_status("logger", "rows", str(len(log)))
+
+
+def asker(sandbox: Sandbox) -> Callable[[Sequence[float]], dict[str, str]]:
+    """A function that shows the selector a terrain and returns its decision."""
+    decisions = sandbox.record(DiagnosticArray, "decision")
+    publisher = sandbox.publisher(Float32MultiArray, "terrain")
+    # Even without terrain the selector speaks each second, which shows that it has found us.
+    sandbox.wait(lambda: decisions and "selector" in sandbox.diagnostics, "selector")
+
+    def answers() -> list[dict[str, str]]:
+        values = map(values_of, decisions)
+        return [v for v in values if v["terrain"] or v["reason"].startswith("invalid")]
+
+    def ask(terrain: Sequence[float]) -> dict[str, str]:
+        decisions.clear()
+        publisher.publish(Float32MultiArray(data=list(map(float, terrain))))
+        sandbox.wait(answers, "decision")
+        return answers()[0]
+
+    return ask

@@ -1,0 +1,123 @@
+"""Runs the nodes as processes, and plays the robot, where no real robot can hear."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import rclpy
+import yaml
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile
+from std_srvs.srv import Trigger
+
+from dro_gait.errors import DroGaitError
+from dro_gait.nodes.isolation import isolate
+from dro_gait.nodes.messages import LOSSLESS
+from dro_gait.recording.messages import values_of
+
+
+class Sandbox:
+    """A namespace of its own, with `folder` as the nodes' $ROS_HOME."""
+
+    def __init__(self, folder: Path) -> None:
+        isolate()
+        self.folder = folder
+        self.namespace = f"/sandbox_{uuid.uuid4().hex[:8]}"
+        self.diagnostics: dict[str, dict[str, str]] = {}
+        """The latest values from each node, with its `summary`."""
+        self._processes: list[subprocess.Popen[bytes]] = []
+        self._context = Context()
+        self._context.init([], initialize_logging=False)
+        self.node = rclpy.create_node(
+            "robot", namespace=self.namespace, context=self._context, enable_rosout=False
+        )
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
+
+    def __enter__(self) -> "Sandbox":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self._processes:
+            process.send_signal(signal.SIGINT)
+        for process in self._processes:
+            try:
+                process.wait(10)
+            except subprocess.TimeoutExpired:
+                process.kill()
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.shutdown()
+
+    def start(self, name: str, parameters: Mapping[str, Any] = {}) -> "subprocess.Popen[bytes]":
+        """Starts the `selector`, `logger`, `trainer` or `simulator`."""
+        file = self.folder / f"{name}.yaml"
+        file.write_text(
+            yaml.safe_dump({"/**": {"ros__parameters": {"autostart": True, **parameters}}})
+        )
+        arguments = ["--ros-args", "-r", f"__ns:={self.namespace}", "--params-file", str(file)]
+        self.diagnostics.pop(name, None)
+        with (self.folder / f"{name}.log").open("wb") as output:
+            process = subprocess.Popen(
+                [sys.executable, "-m", "dro_gait.nodes.main", name, *arguments],
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                env=os.environ | {"ROS_HOME": str(self.folder)},
+            )
+        self._processes.append(process)
+        return process
+
+    def pause(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        self.wait(lambda: time.monotonic() > end, "end", seconds + 5)
+
+    def output(self, name: str) -> str:
+        return (self.folder / f"{name}.log").read_text()
+
+    def wait(self, condition: Callable[[], object], what: str, seconds: float = 30) -> None:
+        deadline = time.monotonic() + seconds
+        while not condition():
+            if time.monotonic() > deadline:
+                raise DroGaitError(f"no {what} after {seconds:g} s: see the logs in {self.folder}")
+            self._executor.spin_once(timeout_sec=0.02)
+
+    def wait_for_status(self, name: str, key: str, value: str) -> None:
+        self.wait(lambda: self.diagnostics.get(name, {}).get(key) == value, f"{key} of {value}")
+
+    def publisher(self, kind: Any, topic: str, qos: QoSProfile = LOSSLESS, readers: int = 1) -> Any:
+        publisher = self.node.create_publisher(kind, topic, qos)
+        self.wait(lambda: publisher.get_subscription_count() >= readers, f"reader of {topic}")
+        return publisher
+
+    def record(self, kind: Any, topic: str, qos: QoSProfile = LOSSLESS) -> list[Any]:
+        """A list that grows during each `wait`."""
+        messages: list[Any] = []
+        self.node.create_subscription(kind, topic, lambda message: messages.append(message), qos)
+        return messages
+
+    def request(self, service: str, kind: Any = Trigger, **fields: Any) -> Any:
+        """The future of a service's response."""
+        client = self.node.create_client(kind, service)
+        self.wait(client.service_is_ready, service)
+        return client.call_async(kind.Request(**fields))
+
+    def call(self, service: str, kind: Any = Trigger, **fields: Any) -> Any:
+        future = self.request(service, kind, **fields)
+        self.wait(future.done, f"answer from {service}", 120)
+        return future.result()
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        status = message.status[0]
+        namespace, _, node = status.name.rpartition("/")
+        if namespace == self.namespace:
+            name = node.removesuffix("_node")
+            self.diagnostics[name] = values_of(message) | {"summary": status.message}

@@ -1,0 +1,97 @@
+import json
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyarrow import parquet
+
+from dro_gait import Settings
+from dro_gait.files import EXAMPLE_LOG
+from dro_gait.storage.sources import read_records
+
+HEADER = "sand,gravel,mud,rock,gait,energy,tilt"
+
+
+def test_a_log_survives_every_format_and_is_never_added_twice(run, tmp_path):
+    original, source = read_records([EXAMPLE_LOG], Settings()).log, EXAMPLE_LOG
+    for name in ("a.db", "b.parquet", "c.csv", "d.db"):
+        assert "Added 2,000 rows" in run("import", source, "-o", name)[1]
+        assert "Added 0 rows" in run("import", EXAMPLE_LOG, source, "-o", name)[1]
+        log = read_records([source := tmp_path / name], Settings()).log
+        assert (log.run.names, log.gait.codes.tolist()) == (
+            original.run.names,
+            original.gait.codes.tolist(),
+        )
+        np.testing.assert_allclose(log.terrain, original.terrain)
+        np.testing.assert_equal(dict(log.outcomes), dict(original.outcomes))
+        assert (log.propensity == original.propensity).all()
+
+
+def test_a_table_that_has_grown_adds_its_new_rows_and_keeps_equal_ones(run, tmp_path):
+    for rows, added in ((2, 2), (5, 3)):
+        (tmp_path / f"{rows}.csv").write_text(HEADER + "\n1,0,0,0,trot,1,0.1" * rows)
+        assert f"Added {added} rows" in run("import", f"{rows}.csv", "-o", "walks.db")[1]
+
+
+def test_parquet_as_people_save_it(tmp_path):
+    columns = {
+        " Gait": pa.array(["trot", None, "Trot "]).dictionary_encode(),
+        **{name: [25, None, 25] for name in ("ROCK", "mud", "gravel", "sand")},
+        "energy": ["1,5", "", "2"],
+        "tilt": pa.array([0.25, np.nan, 0.5], pa.float32()),
+        "fell": [False, None, True],
+        "photos": [[1], [], [2]],
+    }
+    parquet.write_table(pa.table(columns), tmp_path / "walks.parquet")
+    log = read_records([tmp_path / "walks.parquet"], Settings()).log
+    assert (len(log.gait.names), log.terrain.tolist()) == (1, [[0.25] * 4] * 2)
+    assert [log.outcomes[k].tolist() for k in ("energy", "tilt", "fell")] == [
+        [1.5, 2],
+        [0.25, 0.5],
+        [0, 1],
+    ]
+
+
+def test_exported_text_stays_text_and_reads_back(run, tmp_path):
+    (tmp_path / "in.csv").write_text(f"{HEADER},run\n1,0,0,0,=1+1,1,0.1,@home")
+    run("import", "in.csv", "-o", "out.csv")
+    assert "'@home,'=1+1," in (tmp_path / "out.csv").read_text()
+    assert read_records([tmp_path / "out.csv"], Settings()).log.gait.names == ("=1+1",)
+
+
+@pytest.mark.parametrize(
+    ("columns", "cells", "output", "complaint"),
+    [
+        (
+            "energy_source",
+            "battery",
+            "walks.db",
+            "mix energy from 'battery' with energy from 'joints'",
+        ),
+        ("segment_length", "5", "walks.db", "segments of 5 m"),
+        ("x", "1", "second.csv", "also a source"),
+        ("x", "1", "first.csv", "lose its column `note`"),
+        ("x", "1", "walks.xlsx", "ends in .db"),
+    ],
+)
+def test_what_would_mix_or_lose_data_is_refused(run, tmp_path, columns, cells, output, complaint):
+    (tmp_path / "first.csv").write_text(f"{HEADER},energy_source,note\n1,0,0,0,a,1,0.1,joints,hi")
+    (tmp_path / "second.csv").write_text(f"{HEADER},{columns}\n1,0,0,0,a,2,0.1,{cells}")
+    run("import", "first.csv", "-o", "walks.db")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    status, _, error = run("import", "second.csv", "-o", output)
+    assert (status, complaint in error) == (1, True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_run_with_a_wrong_mass_stands_out(run, tmp_path):
+    runs = [("a", 12, 1.0), ("b", 12, 1.1), ("c", 1.2, 10.5)]
+    rows = [f"1,0,0,0,trot,{energy},0.1,{name},{mass}" for name, mass, energy in runs]
+    (tmp_path / "walks.csv").write_text("\n".join([f"{HEADER},run,mass", *rows]))
+    run("import", "walks.csv", "-o", "walks.db")
+    marked = [
+        line for line in run("inspect", "walks.db")[1].splitlines() if "check its mass" in line
+    ]
+    assert [line.split()[:2] for line in marked] == [["c", "1.2"]]
+    facts = json.loads(run("inspect", "walks.db", "--json")[1])
+    assert [(r["run"], r["mass"], r["typical_energy"]) for r in facts["runs"]] == runs

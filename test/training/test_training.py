@@ -1,0 +1,176 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from benchmarks import gpu
+from benchmarks.world import random_world
+from dro_gait import DroGaitError, Settings, evaluate, train
+from dro_gait.evaluation.scores import score, served
+from dro_gait.robust.wasserstein import smoothed_dual
+from dro_gait.terrain.support import support_of
+from dro_gait.training import descent
+from dro_gait.training.device import choose_device
+from dro_gait.training.network import Network
+from dro_gait.training.problem import geometry_of
+from dro_gait.training.training import fit
+from logs import columns, problem_of, two_gaits
+
+
+@pytest.mark.parametrize(("classes", "gaits"), [(2, 3), (3, 4), (4, 3), (4, 32), (7, 5), (12, 8)])
+def test_from_either_start_the_network_nears_the_optimum_and_the_truth(classes, gaits):
+    world = random_world(classes, gaits, seed=11)
+    walks = world.walk(0, rows=1000 * gaits)
+    problem = problem_of(*columns(walks), walks.run)
+    for schedule in {descent.FROM_RANDOM, descent.schedule_for(problem.settings, 5000, gaits)}:
+        policy = fit(problem, schedule=schedule)
+        result = score(served(policy, problem), problem)
+        assert 0 <= result.gap < 0.01
+
+    costs = world.cost(walks.terrain)
+    chosen = np.searchsorted(world.gaits, policy.select(walks.terrain))
+    truth = costs[np.arange(len(costs)), chosen].mean()
+    assert result.nominal_cost == pytest.approx(truth, rel=0.06)
+    assert truth < result.worst_case_cost
+
+
+def test_the_network_has_little_regret_on_any_terrain():
+    policy = train(*columns(random_world(4, 5, seed=12).walk(0)))
+    costs = np.where(policy.allowed, policy.worst_costs, np.inf)
+    served = costs[np.arange(len(costs)), policy.choose(policy.space.points)]
+    assert np.quantile(served / costs.min(1), 0.99) < 1.02
+
+
+def test_a_seed_repeats_and_leaves_global_randomness_alone():
+    data, before = two_gaits(lambda rough: 0.3 + 0.4 * rough), torch.get_rng_state()
+    first, again, other = (train(*data, settings={"seed": seed}).id for seed in (1, 1, 2))
+    assert first == again != other
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_a_linear_policy_is_one_layer():
+    policy = train(*two_gaits(lambda rough: 0.3 + 0.4 * rough), settings={"model": "linear"})
+    assert len(policy.layers) == 1
+    assert policy.select([[1, 0], [0, 1]]).tolist() == ["trot", "crawl"]
+
+
+def test_a_gait_that_nearly_fell_is_avoided_though_it_never_did():
+    data = two_gaits(lambda rough: 0.15 + 0.41 * rough)
+    assert data[2]["tilt"].max() < 0.6
+    assert train(*data).select([[1, 0], [0.03, 0.97]]).tolist() == ["trot", "crawl"]
+    assert train(*data, settings={"outcome_radius.tilt": 0}).select([0.03, 0.97]) == "trot"
+
+
+def test_a_gait_over_the_fall_limit_is_avoided_however_cheap():
+    terrain, gait, outcomes = two_gaits(lambda rough: 0.1)
+    outcomes["energy"] += 5 * (gait == "crawl")
+    outcomes["fell"] = (gait == "trot") & (np.arange(len(gait)) % 25 == 0)
+    assert train(terrain, gait, outcomes).select([1, 1]) == "crawl"
+    assert train(terrain, gait, outcomes, settings={"max_fall_rate": 0.1}).select([1, 1]) == "trot"
+
+
+def test_a_gait_is_not_chosen_where_it_was_never_tried():
+    terrain, gait, outcomes = two_gaits(lambda rough: 0.1)
+    kept = (gait == "crawl") | (terrain[:, 0] > 0.7)
+    policy = train(terrain[kept], gait[kept], {k: v[kept] for k, v in outcomes.items()})
+    assert policy.select([[0.9, 0.1], [0.1, 0.9]]).tolist() == ["trot", "crawl"]
+
+
+def test_a_few_lucky_rows_do_not_win_a_gait_its_place():
+    terrain, gait, outcomes = two_gaits(lambda rough: 0.1)
+    gait = np.where(np.arange(len(gait)) < 2, "bound", gait)
+    outcomes["energy"][:2] = 0.2
+    assert "bound" not in train(terrain, gait, outcomes).select(terrain)
+
+
+def test_a_scalar_cost_of_any_size_is_enough():
+    terrain, gait, _ = two_gaits(lambda rough: 0.1)
+    cost = np.where(gait == "trot", 2 * terrain[:, 1], 1.0)
+    for scale in (1e-6, 1e6):
+        policy = train(terrain, gait, scale * cost)
+        assert policy.select([[0.6, 0.4], [0.4, 0.6]]).tolist() == ["trot", "crawl"]
+    assert evaluate(policy, terrain, gait, cost).falls_per_km is None
+
+
+@pytest.mark.parametrize("outcomes", [{"energy": [1], "tilt": [0.1]}, {"fell": [1]}, [0]])
+def test_a_single_row_trains(outcomes):
+    policy = train([[1, 0]], ["crawl"], outcomes)
+    assert np.isfinite(evaluate(policy, [[1, 0]], ["crawl"], outcomes).worst_case_cost)
+
+
+def test_falls_are_counted_per_kilometre():
+    terrain, _, outcomes = two_gaits(lambda rough: 0.1)
+    data = terrain, np.full(2000, "crawl"), outcomes | {"fell": np.arange(2000) % 20 == 0}
+    policy = train(*data)
+    assert evaluate(policy, *data).falls_per_km == pytest.approx(0.05 * 1000 / 1.6, rel=0.05)
+    longer = replace(policy, settings=replace(policy.settings, segment_length=10))
+    assert evaluate(longer, *data).falls_per_km == pytest.approx(5, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [
+        (([[1, 0]], ["a", "b"], [1]), "`gait` must hold one value"),
+        (([1, 0], ["a"], [1]), "`terrain` must be"),
+        (([[1] * 13], ["a"], [1]), "2 to 12"),
+        (([[1, 0]], ["a"], {"energy": [1]}), "neither `tilt` nor `cost`"),
+        ((np.empty((0, 4)), [], []), "no rows"),
+    ],
+)
+def test_bad_arrays_are_named(arguments, complaint):
+    with pytest.raises(DroGaitError, match=complaint):
+        train(*arguments)
+
+
+@pytest.mark.parametrize("classes", [4, 6])
+def test_descent_stays_on_its_device_and_never_waits_for_it(classes):
+    """A meta tensor refuses to meet a CPU tensor, and has no value to read back."""
+    meta = torch.device("meta")
+    support = support_of(np.random.default_rng(0).dirichlet(np.ones(classes), 50), classes)
+    points = torch.as_tensor(support.space.points, device=meta)
+    costs = points.new_empty(len(points), 3)
+    network = Network(classes, 3, "network", torch.Generator(), meta)
+    geometry = geometry_of(support, meta)
+
+    def dual(loss, multiplier, eta):
+        return smoothed_dual(geometry, loss, 0.01, multiplier, eta, narrow=True)
+
+    descent.descend(network, points, costs, costs > 0, dual, 0.01, descent.Schedule(2, 0.01, 0.5))
+    assert all(layer.is_meta for layer in network.layers)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
+def test_forcing_cuda_without_it_is_an_error():
+    assert choose_device("auto", 10**9).type == "cpu"
+    with pytest.raises(DroGaitError, match="no CUDA device"):
+        choose_device("cuda", 1)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
+@pytest.mark.parametrize("classes", [4, 8])
+def test_cuda_agrees_with_the_cpu(classes):
+    world = random_world(classes, 4, seed=0)
+    data = columns(world.walk(0))
+    cpu, cuda = (train(*data, settings=Settings(world.terrains, device=d)) for d in ("cpu", "cuda"))
+    np.testing.assert_allclose(cuda.worst_costs, cpu.worst_costs, rtol=1e-6)
+    assert evaluate(cuda, *data).gap < 0.01
+
+
+def test_falls_among_stones_do_not_count_against_ground_with_none():
+    rng = np.random.default_rng(0)
+    stones = rng.binomial(12, rng.beta(0.25, 0.75, 1500)) / 12
+    gait = rng.choice(["crawl", "trot"], 1500)
+    fell = (gait == "trot") & (rng.random(1500) < 0.5 * stones)
+    outcomes = {
+        "energy": np.where(gait == "trot", 1.0, 3.0),
+        "tilt": 0.1 + 0 * stones,
+        "fell": fell,
+    }
+    policy = train(np.column_stack([1 - stones, stones]), gait, outcomes)
+    assert policy.select([[1, 0], [0.9, 0.1]]).tolist() == ["trot", "crawl"]
+
+
+def test_the_gpu_check_runs_with_the_cpu_in_the_gpu_s_place(capsys):
+    gpu.main("cpu", size=600, rows=200)
+    assert capsys.readouterr().out.count("× faster") == 2
