@@ -12,19 +12,28 @@ _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def selector() -> int:
+    """Runs `selector_node` until it is stopped, and returns its exit status."""
     return _run("selector", "SelectorNode")
 
 
 def logger() -> int:
+    """Runs `logger_node` until it is stopped, and returns its exit status."""
     return _run("logger", "LoggerNode")
 
 
 def trainer() -> int:
+    """Runs `trainer_node` until it is stopped, and returns its exit status."""
     return _run("trainer", "TrainerNode")
 
 
 def simulator() -> int:
+    """Runs `simulator_node` until it is stopped, and returns its exit status."""
     return _run("simulator", "SimulatorNode")
+
+
+def terrain() -> int:
+    """Runs `terrain_node` until it is stopped, and returns its exit status."""
+    return _run("terrain", "TerrainNode")
 
 
 def _run(module: str, name: str) -> int:
@@ -48,4 +57,5 @@ def _run(module: str, name: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit({f.__name__: f for f in (selector, logger, trainer, simulator)}[sys.argv[1]]())
+    programs = selector, logger, trainer, simulator, terrain
+    sys.exit({program.__name__: program for program in programs}[sys.argv[1]]())
