@@ -4,7 +4,7 @@ BIN := .venv/bin
 BENCHMARKS ?= peers commands robustness coverage importing live kills soak
 GAZEBO ?= gz-sim=10 gz-sim-python gz-math-python gz-transport-python gz-msgs-python
 
-.PHONY: setup demo sim test test-sim lint bench bench-sim example
+.PHONY: setup demo sim test test-slow test-sim lint bench bench-sim example
 
 setup: .venv/.ready
 
@@ -30,7 +30,10 @@ sim: .sim/.ready
 	.sim/bin/dro-gait sim walk --grounds sand,gravel,mud
 
 test: setup
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -m 'not slow'
+
+test-slow: setup
+	$(BIN)/python -m pytest -m slow
 
 test-sim: .sim/.ready
 	.sim/bin/python -c "from dro_gait.sim.gazebo import bindings; bindings()"

@@ -38,6 +38,7 @@ setup(
             "logger_node = dro_gait.nodes.main:logger",
             "selector_node = dro_gait.nodes.main:selector",
             "simulator_node = dro_gait.nodes.main:simulator",
+            "terrain_node = dro_gait.nodes.main:terrain",
             "trainer_node = dro_gait.nodes.main:trainer",
         ]
     },

@@ -8,23 +8,18 @@ from dro_gait.config import values
 
 T = TypeVar("T")
 
-CHOICES = {
-    "device": ("auto", "cpu", "cuda"),
-    "energy_source": ("joints", "battery", "fields"),
-    "gradient": ("full", "sampled"),
-    "labels_preset": ("none", "rugd", "rellis3d", "goose"),
-    "method": ("wasserstein", "unbalanced", "kl", "erm"),
-    "model": ("network", "linear"),
-    "radii": ("runs", "split"),
-    "source": ("auto", "outcome", "cost", "telemetry"),
-    "terrain_source": ("fractions", "image", "classification"),
-}
-"""The values that each of these settings may take. The first is its default."""
-
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
     """The settings that one part of the package reads. `Settings` inherits from every group."""
+
+    def normalised(self) -> dict[str, Any]:
+        """Returns the values that replace this group's fields once every field is parsed.
+
+        An override adds its own to `super().normalised()`. A table arrives with dotted keys, and
+        `dataclasses.replace` passes the result through again, so that must change nothing.
+        """
+        return {}
 
     def problems(self) -> Iterator[str]:
         """Yields a message for each way in which these settings contradict one another."""
@@ -36,9 +31,10 @@ def setting(default: T, parse: Callable[[Any], T], meaning: str) -> T:
     return field(default=default, metadata={"parse": parse, "meaning": meaning})
 
 
-def one_of(key: str, meaning: str) -> str:
-    """Declares a field that takes one of `CHOICES[key]`."""
-    return setting(CHOICES[key][0], values.choice(CHOICES[key]), meaning)
+def one_of(options: tuple[str, ...], meaning: str) -> str:
+    """Declares a field that takes one of `options`, of which the first is the default."""
+    metadata = {"parse": values.choice(options), "meaning": meaning, "options": options}
+    return field(default=options[0], metadata=metadata)
 
 
 def table_of(meaning: str) -> Any:

@@ -13,8 +13,12 @@ from dro_gait.config.robot import ObservationSettings
 class LabelSettings(ObservationSettings):
     """How fractions are read from label images and classifications."""
 
-    terrain_source: str = one_of("terrain_source", "`terrain`, or what comes on `labels`")
-    labels_preset: str = one_of("labels_preset", "A public label set's ids and colours")
+    terrain_source: str = one_of(
+        ("fractions", "image", "classification"), "`terrain`, or what comes on `labels`"
+    )
+    labels_preset: str = one_of(
+        ("none", "rugd", "rellis3d", "goose"), "A public label set's ids and colours"
+    )
     labels_classes: Mapping[str, Any] = table_of("The ids, #rrggbb colours or names of a class")
     labels_region: tuple[float, ...] = setting(
         (0.25, 0.5, 0.75, 1.0),

@@ -13,7 +13,7 @@ from dro_gait.config.perception import LabelSettings
 class RecordingSettings(CostSettings, LabelSettings):
     """Where outcomes come from, and how energy, tilt and getting stuck are measured."""
 
-    source: str = one_of("source", "Where outcomes come from")
+    source: str = one_of(("auto", "outcome", "cost", "telemetry"), "Where outcomes come from")
     look_ahead: float = setting(0.0, values.amount, "How far ahead the observed terrain lies (m)")
     imu_up: tuple[float, ...] = setting(
         (0.0, 0.0, 1.0),
@@ -26,7 +26,7 @@ class RecordingSettings(CostSettings, LabelSettings):
     stuck_time: float = setting(
         3.0, values.number(2), "Of effort without progress, until stuck (s)"
     )
-    energy_source: str = one_of("energy_source", "Where power is read")
+    energy_source: str = one_of(("joints", "battery", "fields"), "Where power is read")
     energy_joints: tuple[str, ...] = setting(
         (), values.names(0, 256), "The joints that count; if empty, all"
     )

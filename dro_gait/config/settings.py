@@ -18,7 +18,20 @@ from dro_gait.config.training import TrainingSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.files import full_path
 
-_GROUPS = ("command", "energy", "explore", "labels", "switch")
+_SECTIONS = (
+    "adapt",
+    "camera",
+    "cloud",
+    "command",
+    "energy",
+    "explore",
+    "joints",
+    "labels",
+    "speed",
+    "switch",
+    "tilt",
+)
+"""A field whose name starts with one of these is nested: `explore_rate` is `explore.rate`."""
 _NESTED_KEYS = ("outcomes.energy.weight", "outcomes.tilt.limit", "outcome_radius.tilt")
 
 
@@ -39,25 +52,30 @@ class Settings(
             elif value is not spec.default:
                 value = values.checked(key, spec.metadata["parse"], value)
             object.__setattr__(self, spec.name, value)
-        object.__setattr__(self, "outcomes", cost_terms(self.outcomes))
-        object.__setattr__(
-            self, "outcome_radius", outcome_radii(self.outcome_radius, self.outcomes)
-        )
+        for name, value in self.normalised().items():
+            object.__setattr__(self, name, value)
         if problem := next(self.problems(), None):
             raise DroGaitError(problem)
 
+    def normalised(self) -> dict[str, Any]:
+        """Returns the values that replace fields once every field is parsed."""
+        terms = cost_terms(self.outcomes)
+        radii = outcome_radii(self.outcome_radius, terms)
+        return {"outcomes": terms, "outcome_radius": radii} | super().normalised()
+
     def parameters(self) -> dict[str, Any]:
-        """The settings as ROS parameters, which `parse` reads back."""
+        """Returns the settings as ROS parameters, which `parse` reads back."""
         return dict(flatten({_dotted(key.name): getattr(self, key.name) for key in fields(self)}))
 
     @classmethod
     def meaning(cls, key: str) -> str:
+        """Returns the one-line description of the setting with this dotted key."""
         covering = (s for s in fields(cls) if f"{key}.".startswith(f"{_dotted(s.name)}."))
         return str(next(covering).metadata["meaning"])
 
     @classmethod
     def parse(cls, parameters: Mapping[str, Any]) -> "Settings":
-        """From nested or dotted keys. A key without a value keeps its default."""
+        """Builds settings from nested or dotted keys. A key without a value keeps its default."""
         known = {_dotted(spec.name): spec.name for spec in fields(cls)}
         tables = [_dotted(spec.name) for spec in fields(cls) if "parse" not in spec.metadata]
         given: dict[str, Any] = {}
@@ -76,12 +94,18 @@ class Settings(
 
     @classmethod
     def load(cls, path: str | Path) -> "Settings":
-        """From a ROS parameter file."""
+        """Reads settings from a ROS parameter file."""
         return cls.parse(read_parameters(full_path(path)))
 
 
+CHOICES: dict[str, tuple[str, ...]] = {
+    spec.name: spec.metadata["options"] for spec in fields(Settings) if "options" in spec.metadata
+}
+"""The values that each field declared with `one_of` may take. The first is its default."""
+
+
 def _dotted(name: str) -> str:
-    return name.replace("_", ".", 1) if name.partition("_")[0] in _GROUPS else name
+    return name.replace("_", ".", 1) if name.partition("_")[0] in _SECTIONS else name
 
 
 def _unknown_key(key: str, known: list[str]) -> None:

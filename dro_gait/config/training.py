@@ -13,9 +13,11 @@ class TrainingSettings(CostSettings):
     """The limit on falls, the ambiguity sets, and the form of the policy."""
 
     max_fall_rate: float = setting(0.01, values.share, "Highest chance of a fall in one segment")
-    method: str = one_of("method", "The ball to train against")
-    gradient: str = one_of("gradient", "Full, or sampled as in BSGD")
-    radii: str = one_of("radii", "Unset radii are distances between runs, or across a split")
+    method: str = one_of(("wasserstein", "unbalanced", "kl", "erm"), "The ball to train against")
+    gradient: str = one_of(("full", "sampled"), "Full, or sampled as in BSGD")
+    radii: str = one_of(
+        ("runs", "split"), "Unset radii are distances between runs, or across a split"
+    )
     terrain_radius: float | None = setting(
         None, values.amount, "Root mean square shift of the fractions"
     )
@@ -24,8 +26,8 @@ class TrainingSettings(CostSettings):
         0.0, values.share, "How far the ground may be from an observation"
     )
     kl_budget: float = setting(0.1, values.number(1e-6), "Reweighting to withstand (nats)")
-    model: str = one_of("model", "Form of the policy")
-    device: str = one_of("device", "Where to train")
+    model: str = one_of(("network", "linear"), "Form of the policy")
+    device: str = one_of(("auto", "cpu", "cuda"), "Where to train")
     seed: int = setting(0, values.count, "Seed of the policy's initial weights")
 
     def problems(self) -> Iterator[str]:
