@@ -1,5 +1,6 @@
 """Where files live, and how they are read and replaced."""
 
+import errno
 import os
 import uuid
 from pathlib import Path
@@ -12,22 +13,27 @@ EXAMPLE_RULES = EXAMPLE_LOG.with_name("rules.csv")
 
 
 def full_path(path: str | os.PathLike[str]) -> Path:
+    """Returns the absolute form of a path, with `~` expanded."""
     return Path(path).expanduser().absolute()
 
 
 def policy_path(named: str, namespace: str = "") -> Path:
+    """Returns the policy that the `policy` setting names, or the namespace's default one."""
     return EXAMPLE_POLICY if named == "example" else _located(named, namespace, "policy.npz")
 
 
 def dataset_path(named: str, namespace: str = "") -> Path:
+    """Returns the dataset that the `dataset` setting names, or the namespace's default one."""
     return _located(named, namespace, "dataset.db")
 
 
 def override_path(namespace: str) -> Path:
+    """Returns the file that keeps the operator's override across restarts."""
     return _located("", namespace, "override.json")
 
 
 def ros_home() -> Path:
+    """Returns the folder in which ROS programs keep their files."""
     return full_path(os.environ.get("ROS_HOME") or "~/.ros")
 
 
@@ -36,15 +42,29 @@ def _located(named: str, namespace: str, default: str) -> Path:
 
 
 def read_text(path: Path) -> str:
+    """Reads a UTF-8 file, with or without a byte-order mark."""
     try:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise DroGaitError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 
 
+def make_writable_folder(folder: Path) -> None:
+    """Creates a folder if need be, and raises an `OSError` that names it if it is read-only."""
+    folder.mkdir(parents=True, exist_ok=True)
+    check_writable(folder)
+
+
+def check_writable(path: Path) -> None:
+    """Raises an `OSError` with the cause if `path` exists and this user cannot write to it."""
+    if path.exists() and not os.access(path, os.W_OK):
+        code = errno.EROFS if os.statvfs(path).f_flag & os.ST_RDONLY else errno.EACCES
+        raise OSError(code, os.strerror(code), str(path))
+
+
 def write_durably(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, never a part, even after a power loss."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    """Replaces a file so that readers see the old one or the new, even after a power loss."""
+    make_writable_folder(path.parent)
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     try:
         with scratch.open("xb") as file:
@@ -57,6 +77,7 @@ def write_durably(path: Path, content: bytes) -> None:
 
 
 def move_durably(source: Path, target: Path) -> None:
+    """Renames a file, and returns once the new name is on disk."""
     source.replace(target)
     folder = os.open(target.parent, os.O_RDONLY)
     try:

@@ -6,11 +6,11 @@ import sys
 from collections.abc import Sequence
 
 from dro_gait.cli.arguments import parser
-from dro_gait.errors import EXPECTED, describe
+from dro_gait.errors import EXPECTED, describe, is_out_of_memory
 
 
 def run() -> int:
-    """As a process, sparing the second that the collector spends on libraries at both ends."""
+    """Runs as a process, sparing the second that garbage collection costs at its two ends."""
     gc.set_threshold(100_000)
     status = main()
     gc.freeze()
@@ -18,13 +18,16 @@ def run() -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status. A user's mistake prints one line."""
     options = parser().parse_args(arguments)
     try:
         return int(options.run(options) or 0)
     except BrokenPipeError:
         sys.stdout = None  # The reader has left, as `head` does, so there is nothing to flush to.
         return 128 + signal.SIGPIPE
-    except EXPECTED as error:
+    except Exception as error:
+        if not (isinstance(error, EXPECTED) or is_out_of_memory(error)):
+            raise
         print(f"dro-gait: {describe(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -1,85 +1,66 @@
 """The SQLite dataset: appended to by loggers and imports, and read meanwhile by the trainer."""
 
 import itertools
+import os
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from dro_gait.config import Settings, column_name
-from dro_gait.errors import DroGaitError
+from dro_gait.errors import DroGaitError, describe
+from dro_gait.files import check_writable, make_writable_folder
+from dro_gait.storage import schema
 from dro_gait.storage.log import Labels, checked_log
-from dro_gait.storage.records import Interruption, Records, Run, check_comparable, extras_among
+from dro_gait.storage.records import ANNOTATIONS, Records, Run, check_comparable, extras_among
 
-APPLICATION_ID = int.from_bytes(b"DROG", "big")
-FORMAT_VERSION = 1
 _ROWS_PER_READ = 20_000
-"""A reader holds writers off, so it lets go after this many rows."""
-_SCHEMA = (
-    f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-    "CREATE TABLE terrains (position INTEGER PRIMARY KEY, name TEXT NOT NULL)",
-    """CREATE TABLE runs (
-        id INTEGER PRIMARY KEY, uuid TEXT NOT NULL UNIQUE, origin TEXT NOT NULL, started REAL,
-        robot TEXT, mass REAL, energy_source TEXT, segment_length REAL)""",
-    """CREATE TABLE segments (
-        id INTEGER PRIMARY KEY, run INTEGER NOT NULL REFERENCES runs, stamp REAL, duration REAL,
-        gait TEXT NOT NULL, propensity REAL)""",
-    """CREATE TABLE interruptions (
-        run INTEGER PRIMARY KEY REFERENCES runs, stamp REAL, duration REAL, gait TEXT,
-        tilt REAL)""",
-)
-_ADD_RUN = """INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (uuid)
-    DO UPDATE SET energy_source = coalesce(energy_source, excluded.energy_source)"""
+"""A reader holds writers off, so it lets go well within the second that a logger waits."""
+_ADD_RUN = """INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (uuid)
+    DO UPDATE SET energy_source = coalesce(energy_source, excluded.energy_source),
+        tilt_reference = coalesce(tilt_reference, excluded.tilt_reference)"""
 
 
 class StorageError(DroGaitError):
-    """The file is locked, the disk is full, or the like. It may pass."""
+    """The dataset cannot be used for now, as when it is locked or the disk is full."""
 
 
 class Writer:
-    """When `append` returns, the rows are on disk and in the `.db` file itself."""
+    """Appends to a dataset, which it creates or brings to the current format if need be.
+
+    `patience` is how many seconds it waits for another program to release the file.
+    """
 
     def __init__(self, path: Path, settings: Settings, patience: float = 1.0) -> None:
-        self.path, self._settings = path, settings
         if path.suffix != ".db":
             raise DroGaitError(f"the dataset {path} needs a name that ends in .db")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with _explained(path):
-            self._db = sqlite3.connect(path, timeout=patience, isolation_level=None)
-            self._db.execute("PRAGMA synchronous = EXTRA")
-        with self._transaction():
-            if not self._db.execute("SELECT 1 FROM sqlite_master").fetchone():
-                for statement in _SCHEMA:
-                    self._db.execute(statement)
-                classes = enumerate(settings.terrains)
-                self._db.executemany("INSERT INTO terrains VALUES (?, ?)", classes)
-                self._add_columns([*settings.terrains, *settings.outcome_names])
-            _check(self._db, path, settings)
-            self.runs, self.interruptions = _runs(self._db), _interruptions(self._db)
-            """Those that the file held when it was opened."""
-        with _explained(path):
-            # Never a write-ahead log, which keeps rows out of the file that people copy.
-            self._db.execute("PRAGMA journal_mode = DELETE")
+        self.path, self._settings, self._patience = path, settings, patience
+        self._open()
 
     def append(self, records: Records) -> None:
-        """All of `records` or, with an error, none. Each run's interruption replaces its last."""
+        """Stores all of `records` or, with an error, none.
+
+        On return the rows are on disk, in the `.db` file that is now at `path`. Each run's
+        interruption replaces its last.
+        """
+        self.reopen_if_moved()
         log, numbers = records.log, records.numbers(self._settings)
         names = ["run", "gait", *numbers]
-        with self._transaction():
+        with _transaction(self._db, self.path):
             ids = self._add_runs(records.runs)
             for name, number in ids.items():
                 self._db.execute("DELETE FROM interruptions WHERE run = ?", (number,))
                 if cut := records.interruptions.get(name):
                     self._db.execute("INSERT INTO interruptions VALUES (?,?,?,?,?)", (number, *cut))
-            self._add_columns(list(numbers))
+            schema.add_columns(self._db, list(numbers))
             # SQLite stores NaN as NULL.
             self._db.executemany(
-                f"INSERT INTO segments ({_listed(names)}) VALUES ({', '.join('?' * len(names))})",
+                f"INSERT INTO segments ({schema.identifiers(names)}) "
+                f"VALUES ({', '.join('?' * len(names))})",
                 zip(
                     (ids[log.run.names[code]] for code in log.run.codes),
                     (log.gait.names[code] for code in log.gait.codes),
@@ -88,14 +69,47 @@ class Writer:
                 ),
             )
 
+    def reopen_if_moved(self) -> bool:
+        """Opens `path` anew if the open file was moved, replaced or deleted, and says if it was.
+
+        Raises `StorageError` for as long as `path` cannot take this writer's rows.
+        """
+        with suppress(OSError):
+            if os.path.samestat(self.path.stat(), self._file):
+                return False
+        stale = self._db
+        try:
+            self._open()
+        except (DroGaitError, OSError) as error:
+            raise StorageError(f"the dataset was moved or deleted, and {describe(error)}") from None
+        stale.close()
+        return True
+
     def close(self) -> None:
+        """Releases the file."""
         self._db.close()
 
-    @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        with _explained(self.path), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
+    def _open(self) -> None:
+        path, settings = self.path, self._settings
+        make_writable_folder(path.parent)
+        check_writable(path)
+        with _explained(path), ExitStack() as on_failure:
+            db = sqlite3.connect(path, timeout=self._patience, isolation_level=None)
+            on_failure.callback(db.close)
+            db.execute("PRAGMA synchronous = EXTRA")
+            with _transaction(db, path):
+                if not db.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    schema.create(db, settings.terrains)
+                    schema.add_columns(db, settings.outcome_names)
+                _check(db, path, settings)
+                schema.migrate(db)
+                self.runs, self.interruptions = schema.runs(db), schema.interruptions(db)
+                """Those that the file held when it was opened."""
+            # Never a write-ahead log, which keeps rows out of the file that people copy.
+            db.execute("PRAGMA journal_mode = DELETE")
+            self._file: os.stat_result = path.stat()
+            self._db: sqlite3.Connection = db
+            on_failure.pop_all()
 
     def _add_runs(self, runs: Mapping[str, Run]) -> dict[str, int]:
         ids = {}
@@ -108,15 +122,9 @@ class Writer:
         check_comparable(stored, self._settings, self.path)
         return ids
 
-    def _add_columns(self, names: Sequence[str]) -> None:
-        present = _columns(self._db)
-        for name in names:
-            if name not in present:
-                self._db.execute(f"ALTER TABLE segments ADD COLUMN {_listed([name])} REAL")
-
 
 def count_rows(path: Path) -> int:
-    """0 until a logger has created the dataset."""
+    """Returns the number of rows, which is 0 until a logger has created the dataset."""
     if not path.exists():
         return 0
     with _opened(path, patience=0.05) as db:
@@ -124,28 +132,29 @@ def count_rows(path: Path) -> int:
 
 
 def layout(path: Path) -> dict[str, object]:
-    """The settings that a dataset fixes."""
+    """Returns the settings that a dataset fixes, as parameters."""
     with _opened(path, patience=10.0) as db:
-        terrains = _terrains(db, path)
-        lengths = {run.segment_length for run in _runs(db).values()} - {None}
+        terrains = schema.terrains(db, path)
+        lengths = {run.segment_length for run in schema.runs(db).values()} - {None}
     return {"terrains": terrains, "segment_length": min(filter(None, lengths), default=None)}
 
 
 def read(path: Path, settings: Settings, *, extras: bool = True) -> Records:
+    """Reads a dataset of any format, and leaves the file as it is.
+
+    Without `extras`, columns that neither training nor evaluation uses are left out.
+    """
     with _opened(path, patience=10.0) as db:
         _check(db, path, settings)
-        wanted = ("propensity", *settings.outcome_names, *settings.context)
+        wanted = ("propensity", *ANNOTATIONS, *settings.outcome_names, *settings.context)
         fixed = ("id", "run", "gait", *settings.terrains)
-        numeric = [n for n in _columns(db) if n in wanted or (extras and n not in fixed)]
+        numeric = [n for n in schema.columns(db) if n in wanted or (extras and n not in fixed)]
         try:
             gait, ids, run, *values = _segments(db, ["run", *settings.terrains, *numeric])
         except ValueError as error:
             raise DroGaitError(f"{path} has text where a number belongs: {error}") from None
-        uuids, runs, cuts = (
-            dict(db.execute("SELECT id, uuid FROM runs")),
-            _runs(db),
-            _interruptions(db),
-        )
+        uuids = dict(db.execute("SELECT id, uuid FROM runs"))
+        runs, cuts = schema.runs(db), schema.interruptions(db)
     run = Labels.of(run.astype(np.intp))
     names = [uuids.get(int(number), number) for number in run.names]
     run = Labels.coded(names, run.codes)
@@ -160,10 +169,10 @@ def read(path: Path, settings: Settings, *, extras: bool = True) -> Records:
 
 
 def _segments(db: sqlite3.Connection, names: Sequence[str]) -> list[Any]:
-    """The gaits, the ids and the named columns, of the rows that are there at the start."""
+    """Reads the gaits, the ids and the named columns of the rows that are there at the start."""
     extent = "SELECT (SELECT count(*) FROM segments), (SELECT max(id) FROM segments)"
     most, last_id = db.execute(extent).fetchone()
-    query = f"""SELECT gait, {_listed(["id", *names])} FROM segments
+    query = f"""SELECT gait, {schema.identifiers(["id", *names])} FROM segments
         WHERE id > ? AND id <= ? ORDER BY id LIMIT {_ROWS_PER_READ}"""
     columns, codes = [np.empty(most) for _ in range(1 + len(names))], np.empty(most, np.intp)
     fields = np.dtype([("", object)] + [("", np.float64)] * len(columns))
@@ -196,37 +205,17 @@ def _explained(path: Path) -> Iterator[None]:
         raise StorageError(f"cannot use the dataset {path}: {error}") from None
 
 
-def _terrains(db: sqlite3.Connection, path: Path) -> list[str]:
-    if db.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
-        raise DroGaitError(f"{path} is not a dro_gait dataset: name another file")
-    if (version := db.execute("PRAGMA user_version").fetchone()[0]) != FORMAT_VERSION:
-        raise DroGaitError(f"{path} has format version {version}: update dro_gait")
-    return [name for (name,) in db.execute("SELECT name FROM terrains ORDER BY position")]
+@contextmanager
+def _transaction(db: sqlite3.Connection, path: Path) -> Iterator[None]:
+    with _explained(path), db:
+        db.execute("BEGIN IMMEDIATE")
+        yield
 
 
 def _check(db: sqlite3.Connection, path: Path, settings: Settings) -> None:
-    if set(terrains := _terrains(db, path)) != set(settings.terrains):
+    if set(terrains := schema.terrains(db, path)) != set(settings.terrains):
         raise DroGaitError(
             f"{path} has the classes {', '.join(terrains)}, not {', '.join(settings.terrains)}: "
             "set `terrains`, or name another dataset"
         )
-    check_comparable(_runs(db), settings, path)
-
-
-def _runs(db: sqlite3.Connection) -> dict[str, Run]:
-    query = f"SELECT uuid, {', '.join(Run._fields)} FROM runs ORDER BY id"
-    return {name: Run(*rest) for name, *rest in db.execute(query)}
-
-
-def _interruptions(db: sqlite3.Connection) -> dict[str, Interruption]:
-    query = "SELECT uuid, stamp, duration, gait, tilt FROM interruptions JOIN runs ON run = id"
-    return {name: Interruption(*rest) for name, *rest in db.execute(query)}
-
-
-def _columns(db: sqlite3.Connection) -> list[str]:
-    return [row[1] for row in db.execute("PRAGMA table_info(segments)")]
-
-
-def _listed(names: Sequence[str]) -> str:
-    """Users' names as SQL identifiers."""
-    return ", ".join('"' + name.replace('"', '""') + '"' for name in names)
+    check_comparable(schema.runs(db), settings, path)

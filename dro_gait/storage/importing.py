@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from dro_gait.config import Settings
@@ -28,13 +29,14 @@ def import_into(
     for path, records in read_each(sources, settings, workers, progress):
         added.append(new := merger.add(records))
         check_comparable(merger.runs, settings, path)
-        lines += _account(path, records, len(new.log))
+        lines += _account(path, replace(records, warnings=new.warnings), len(new.log))
         read += len(records.log)
     if not ((known := merger.whole()) and read):
         raise DroGaitError(f"there are no rows to import. {'. '.join(map(str.strip, lines))}")
 
     store(output, known, added, settings)
     total = len(known.log)
+    lines += known.tilt_remarks()
     return "\n".join([*lines, f"Added {total - before:,} rows to {output}, which has {total:,}"])
 
 

@@ -41,7 +41,7 @@ class Merger:
 def _news(incoming: Records, known: Records) -> Records:
     """What `incoming` adds to `known`."""
     kept, old_rows = np.ones(len(incoming.log), bool), known.log.run.groups()
-    twins, interruptions = {}, dict(incoming.interruptions)
+    twins, interruptions, warnings = {}, dict(incoming.interruptions), list(incoming.warnings)
     for name, rows in incoming.log.run.groups().items():
         new, origin = incoming.take(rows), incoming.runs[name].origin
         twin = name if name in old_rows else _same_walk(new, known) if origin != "table" else None
@@ -49,7 +49,16 @@ def _news(incoming: Records, known: Records) -> Records:
             continue
         old, origins = known.take(old_rows[twin]), (origin, known.runs[twin].origin)
         twins[name] = twin
-        if origins == ("bag", "logger"):
+        # One run never holds tilt of both meanings.
+        remeasured = (
+            incoming.runs[name].tilt_reference == "slope" and known.runs[twin].tilt_from_gravity
+        )
+        if remeasured:
+            warnings.append(
+                f"run {twin} is there already, with tilt measured from gravity: "
+                "import into a new dataset to measure it from the slope"
+            )
+        if remeasured or origins == ("bag", "logger"):
             kept[rows] = False
             interruptions.pop(name, None)
         elif (
@@ -64,7 +73,7 @@ def _news(incoming: Records, known: Records) -> Records:
     merged = replace(
         incoming, log=replace(log, run=renamed), runs=runs, interruptions=interruptions
     )
-    return merged.take(kept)
+    return replace(merged, warnings=tuple(warnings)).take(kept)
 
 
 def _same_walk(new: Records, known: Records) -> str | None:

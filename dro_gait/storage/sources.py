@@ -17,8 +17,6 @@ from dro_gait.storage.bags.bag import find_bags, is_bag
 from dro_gait.storage.log import Site, checked_observations
 from dro_gait.storage.merge import Merger
 from dro_gait.storage.records import Records, check_comparable
-from dro_gait.storage.tables import logs
-from dro_gait.storage.tables.table import Table
 
 _IN_PROCESS = Workers()
 
@@ -37,6 +35,8 @@ def read_each(
         if path.suffix == ".db":
             yield path, dataset.read(path, settings, extras=extras)
         else:
+            from dro_gait.storage.tables import logs
+
             yield path, logs.read(path, settings)
     if bags:
         from dro_gait.storage.bags.reading import read
@@ -68,6 +68,8 @@ def read_records(paths: Sequence[Path], settings: Settings, progress: Progress =
 
 def read_site(path: Path, settings: Settings) -> Site:
     """A log, or a table of terrains alone."""
+    from dro_gait.storage.tables.table import Table
+
     table = (
         None if path.suffix == ".db" or is_bag(path) else Table(path, settings.observed, ["gait"])
     )
@@ -82,4 +84,6 @@ def read_site(path: Path, settings: Settings) -> Site:
 
 
 def read_columns(path: Path, names: Sequence[str]) -> Floats:
+    from dro_gait.storage.tables.table import Table
+
     return Table(path, names).matrix(names)

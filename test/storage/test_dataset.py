@@ -13,6 +13,8 @@ from dro_gait.storage import dataset
 from dro_gait.storage.dataset import Writer
 from dro_gait.storage.records import Records, Run
 
+STORED = Path(__file__).parents[1] / "stored"
+
 
 def write(path, rows=1, settings=None, gait="trot", **outcomes):
     settings, name = settings or Settings(), str(uuid.uuid4())
@@ -99,10 +101,63 @@ def test_foreign_and_newer_files_are_left_alone(tmp_path):
 
 
 def test_a_stored_version_1_dataset_opens_whole(tmp_path):
-    path = Path(shutil.copy(Path(__file__).parents[1] / "stored" / "dataset_v1.db", tmp_path))
+    path = Path(shutil.copy(STORED / "dataset_v1.db", tmp_path))
     log = read(path, Settings())
     assert log.terrain.tolist() == [[0.5, 0.25, 0.25, 0]] * 5
     assert log.outcomes["energy"].tolist() == [0, 1, 0, 1, 2]
     assert log.propensity.tolist() == [0.5] * 5
     assert (len(log.run.names), log.gait.names) == (2, ("crawl", "trot"))
     assert dataset.count_rows(write(path)) == 6
+
+
+def test_format_1_is_migrated_by_a_writer_and_not_by_a_reader(tmp_path):
+    path = Path(shutil.copy(STORED / "dataset_v1.db", tmp_path))
+    before = dataset.read(path, Settings())
+    assert path.read_bytes() == (STORED / "dataset_v1.db").read_bytes()
+    assert [run.tilt_reference for run in before.runs.values()] == ["gravity"] * 2
+    with pytest.raises(DroGaitError, match="segments of"):
+        Writer(path, Settings(segment_length=1))
+    assert path.read_bytes() == (STORED / "dataset_v1.db").read_bytes()
+
+    Writer(path, Settings()).close()
+    after = dataset.read(path, Settings())
+    assert (after.runs, after.log.digest()) == (before.runs, before.log.digest())
+    with closing(sqlite3.connect(path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+
+
+def test_a_stored_version_2_dataset_opens_whole():
+    records = dataset.read(STORED / "dataset_v2.db", Settings())
+    assert list(records.runs.values()) == [
+        Run("bag", 10.0, "go2", 15.0, "joints", 1.6, "gravity"),
+        Run("logger", 20.0, "go2", 15.0, "joints", 1.6, "slope"),
+    ]
+    assert records.log.terrain.tolist() == [[0.5, 0.25, 0.25, 0]] * 3
+    assert records.log.outcomes["energy"].tolist() == [1, 2, 3]
+    assert records.column("distance").tolist() == [1.6] * 3
+    assert records.interruptions == {"new": (30.0, 0.5, "trot", 0.2)}
+    assert "1 older rows measure tilt from gravity, and 2 from" in list(records.remarks())[-1]
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_a_writer_follows_the_path_and_not_the_file(tmp_path, deleted):
+    settings, path = Settings(), tmp_path / "robot" / "a.db"
+    segment = Segment(0, 1, (1, 0, 0, 0), "trot", 0.5, {"energy": 1, "tilt": 0.1})
+    row = Records.of([segment], "run", Run("logger"), settings)
+    with closing(Writer(path, settings)) as writer:
+        writer.append(row)
+        assert not writer.reopen_if_moved()
+        shutil.rmtree(path.parent) if deleted else path.rename(tmp_path / "kept.db")
+        writer.append(row)
+        assert (dataset.count_rows(path), dataset.count_rows(tmp_path / "kept.db")) == (
+            1,
+            1 - deleted,
+        )
+
+        write(tmp_path / "other.db", settings=Settings(terrains=tuple("abcd"))).replace(path)
+        with pytest.raises(dataset.StorageError, match=r"moved or deleted.*has the classes"):
+            writer.append(row)
+        path.unlink()
+        assert writer.reopen_if_moved()
+        writer.append(row)
+    assert dataset.count_rows(path) == 1

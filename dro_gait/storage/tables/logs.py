@@ -11,18 +11,18 @@ from dro_gait.config import Settings, column_name
 from dro_gait.errors import DroGaitError
 from dro_gait.files import write_durably
 from dro_gait.storage.log import Labels, checked_log
-from dro_gait.storage.records import TIMING, Records, Run, extras_among
+from dro_gait.storage.records import ANNOTATIONS, TIMING, Records, Run, extras_among
 from dro_gait.storage.tables.table import Table
 from dro_gait.storage.tables.writing import Column, as_csv, as_parquet
 
 SUFFIXES = (".csv", ".parquet")
-_RUN_TEXT, _RUN_NUMBERS = ("robot", "energy_source"), ("mass", "segment_length")
+_RUN_TEXT, _RUN_NUMBERS = ("robot", "energy_source", "tilt_reference"), ("mass", "segment_length")
 
 
 def read(path: Path, settings: Settings, *, exclusively: bool = False) -> Records:
     """`exclusively` refuses a table with other columns, which writing it back would lose."""
     numeric = (*settings.outcome_names, "propensity")
-    optional = (*numeric, "run", *TIMING, *_RUN_TEXT, *_RUN_NUMBERS)
+    optional = (*numeric, "run", *TIMING, *ANNOTATIONS, *_RUN_TEXT, *_RUN_NUMBERS)
     table = Table(path, (*settings.observed, "gait"), optional)
     if exclusively and (others := [name for name in table.header if name not in table]):
         raise DroGaitError(f"adding to {path} would lose its column `{others[0]}`: name a new file")
@@ -41,7 +41,11 @@ def read(path: Path, settings: Settings, *, exclusively: bool = False) -> Record
     one_run = f"table-{hashlib.sha256(content).hexdigest()[:12]}"
     run = table.labels("run") if "run" in table else Labels((one_run,), 0 * gait.codes)
     log = checked_log(terrain, gait, run, numbers, settings, table.place)
-    numbers |= {name: table.numbers_if_any(name) for name in TIMING if name in table}
+    numbers |= {
+        name: table.numbers_if_any(name)
+        for name in (*TIMING, *ANNOTATIONS)
+        if name in table and name not in numbers
+    }
     return Records(log, extras_among(numbers, settings), _runs(table, run, settings))
 
 
