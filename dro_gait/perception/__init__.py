@@ -1,0 +1,1 @@
+"""Turns camera images and point clouds into terrain fractions and context."""
