@@ -22,6 +22,7 @@ setup(
         "matplotlib>=3.6",
         "mcap>=1.1",
         "numpy>=1.21",
+        "Pillow>=9.0",
         "POT>=0.9.4",
         "pyarrow>=14",
         "PyYAML>=5.4",
@@ -31,7 +32,11 @@ setup(
         "tqdm>=4.57",
         "zstandard>=0.19",
     ],
-    extras_require={"dask": ["distributed>=2024.1"], "test": ["pytest>=7"]},
+    extras_require={
+        "camera": ["huggingface_hub>=0.20", "safetensors>=0.4"],
+        "dask": ["distributed>=2024.1"],
+        "test": ["pytest>=7"],
+    },
     entry_points={
         "console_scripts": [
             "dro-gait = dro_gait.cli.main:run",

@@ -23,6 +23,17 @@
       preset: none                       # or rugd, rellis3d, goose
       # classes: {mud: [7, 8]}           # ids, "#rrggbb" colours or names, for each class
       region: [0.25, 0.5, 0.75, 1.0]     # left, top, right, bottom, as shares of the image
+    camera:                              # terrain_node: fractions from a camera
+      model: ""                          # from `dro-gait terrain fit`; if empty, no camera
+      region: [0.25, 0.5, 0.75, 1.0]     # left, top, right, bottom, as shares of the image
+      rate: 5.0                          # Hz at which frames are classified, at most
+      threads: 1                         # CPU threads of the node; 0 is every core
+      device: auto                       # or cpu, cuda
+    cloud:                               # terrain_node: context from a point cloud
+      strip: [0.5, 1.5, 0.6]             # near end, far end and width of the ground ahead, m
+      cell: 0.05                         # m, the side of a cell of the height map
+      # mount: [0.3, 0.0, 0.1, 0.0, 0.5, 0.0]   # the sensor's x, y, z, roll, pitch, yaw; m, rad
+      memory: 1.0                        # s for which earlier scans fill gaps
 
     # Logging
     source: auto                         # or outcome, cost, telemetry

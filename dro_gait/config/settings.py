@@ -12,6 +12,7 @@ from dro_gait.config.command import CommandSettings
 from dro_gait.config.cost import cost_terms, outcome_radii
 from dro_gait.config.nodes import NodeSettings
 from dro_gait.config.parameter_file import flatten, read_parameters
+from dro_gait.config.perception import PerceptionSettings
 from dro_gait.config.recording import RecordingSettings
 from dro_gait.config.serving import SelectorSettings
 from dro_gait.config.training import TrainingSettings
@@ -37,7 +38,12 @@ _NESTED_KEYS = ("outcomes.energy.weight", "outcomes.tilt.limit", "outcome_radius
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(
-    NodeSettings, CommandSettings, SelectorSettings, TrainingSettings, RecordingSettings
+    NodeSettings,
+    CommandSettings,
+    SelectorSettings,
+    TrainingSettings,
+    RecordingSettings,
+    PerceptionSettings,
 ):
     """Every key of `config/dro_gait.yaml`, validated. `explore.rate` is `explore_rate` here.
 
