@@ -61,6 +61,8 @@
 
     # Training
     max_fall_rate: 0.01                  # chance in one segment
+    baseline: ""                         # a rule table, which training departs from only on evidence
+    # forbid: ["trot if mud > 30%"]      # ground that a gait never runs on, whatever chooses
     method: wasserstein                  # or unbalanced, kl, erm
     gradient: full                       # or sampled
     radii: runs                          # or split; where the radii that are unset come from

@@ -16,7 +16,7 @@ from dro_gait.files import full_path
 from dro_gait.serving.policy import Policy
 from dro_gait.storage.log import Labels, Log, Site, checked_log, checked_observations
 from dro_gait.storage.sources import read_site
-from dro_gait.storage.tables.rules import Rules
+from dro_gait.storage.tables.rules import read_rules
 from dro_gait.training.problem import Problem
 from dro_gait.training.training import fit
 
@@ -74,7 +74,7 @@ def evaluate(
     settings = replace(policy.settings, device="auto")
     columns = dict(context or {}) | ({} if propensity is None else {"propensity": propensity})
     log = _log(terrain, gait, outcomes, run, columns, settings)
-    table = Rules.read(full_path(rules), settings, log.gait.names) if rules else None
+    table = read_rules(full_path(rules), settings, log.gait.names) if rules else None
     return assess(policy, Problem(log, settings, ranges=policy.ranges), table)
 
 

@@ -70,14 +70,14 @@ def train(options: Namespace) -> None:
 def evaluate(options: Namespace) -> None:
     """score a policy on logged walks"""
     from dro_gait.storage.sources import read_records
-    from dro_gait.storage.tables.rules import Rules
+    from dro_gait.storage.tables.rules import read_rules
 
     policy, settings = _policy_and_settings(options)
     records = read_records(options.data, settings)
     log = records.log
     for remark in records.remarks():
         print(remark, file=sys.stderr)
-    rules = Rules.read(options.rules, settings, log.gait.names) if options.rules else None
+    rules = read_rules(options.rules, settings, log.gait.names) if options.rules else None
 
     from dro_gait.evaluation.assessment import assess
     from dro_gait.report.summary import in_full

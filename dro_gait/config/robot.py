@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from dro_gait.config import values
 from dro_gait.config.group import Group, setting, table_of
@@ -10,7 +11,7 @@ MAX_TERRAINS = 12
 MAX_GAITS = 32
 MAX_CONTEXT = 4
 ROBOT_TOPICS = (
-    *("terrain", "labels", "gait_actual", "outcome", "cost"),
+    *("terrain", "labels", "image", "points", "gait_actual", "outcome", "cost"),
     *("joint_states", "battery_state", "power", "imu", "odom", "cmd_vel"),
 )
 """What a robot may publish, and `topics` may rename."""
@@ -23,7 +24,7 @@ class ObservationSettings(Group):
 
     terrains: tuple[str, ...] = setting(
         ("sand", "gravel", "mud", "rock"),
-        values.names(2, MAX_TERRAINS),
+        values.names(0, MAX_TERRAINS),
         "Terrain classes, in the order of the `terrain` topic",
     )
     context: tuple[str, ...] = setting(
@@ -36,9 +37,15 @@ class ObservationSettings(Group):
         """The columns of an observation: the classes, then the context."""
         return (*self.terrains, *self.context)
 
+    def normalised(self) -> dict[str, Any]:
+        """Gives a robot with no classes a single one, of which all ground consists."""
+        return super().normalised() | {"terrains": self.terrains or ("ground",)}
+
     def problems(self) -> Iterator[str]:
         """Yields a message for each way in which these settings contradict one another."""
         yield from super().problems()
+        if len(self.terrains) < 2 and not self.context:
+            yield f"`terrains` needs 2 to {MAX_TERRAINS} classes, unless `context` is set"
         for name in self.context:
             if not (name.isascii() and name.isidentifier()) or name != name.lower():
                 yield f"`context` names topics, so write {name!r} like `payload_kg`"

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 
 from dro_gait.config import values
 from dro_gait.config.cost import CostSettings
+from dro_gait.config.forbid import ForbidSettings
 from dro_gait.config.group import one_of, setting, table_of
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrainingSettings(CostSettings):
+class TrainingSettings(CostSettings, ForbidSettings):
     """The limit on falls, the ambiguity sets, and the form of the policy."""
 
     max_fall_rate: float = setting(0.01, values.share, "Highest chance of a fall in one segment")
+    baseline: str = setting("", values.text, "Rule table that training departs from on evidence")
     method: str = one_of(("wasserstein", "unbalanced", "kl", "erm"), "The ball to train against")
     gradient: str = one_of(("full", "sampled"), "Full, or sampled as in BSGD")
     radii: str = one_of(

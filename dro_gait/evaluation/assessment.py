@@ -18,7 +18,7 @@ from dro_gait.evaluation.intervals import Interval, over_runs
 from dro_gait.evaluation.scores import Scores, always, score, served
 from dro_gait.progress import Progress, silent
 from dro_gait.serving.policy import Policy
-from dro_gait.storage.tables.rules import Rules
+from dro_gait.serving.rules import Rules
 from dro_gait.training.off_support import Chooser
 from dro_gait.training.problem import Problem
 from dro_gait.training.radii import Radius
@@ -67,7 +67,8 @@ def assess(
     log, ours = problem.log, served(policy, problem)
     others: list[Chooser] = [always(code) for code in range(len(problem.gaits))]
     if rules:
-        others.append(lambda inputs: rules.choose(problem.ranges.unscale(inputs)))
+        codes = np.array([problem.gaits.index(gait) for gait in rules.gaits])
+        others.append(lambda inputs: codes[rules.choose(problem.ranges.unscale(inputs))])
     choosers, unknown = [ours, *others, non_robust(problem)], int(np.isnan(log.propensity).sum())
     estimator = DoublyRobust(problem)
     corrected: list[float | None] = [None] * len(choosers)

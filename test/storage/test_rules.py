@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from dro_gait import DroGaitError, Settings
-from dro_gait.storage.tables.rules import Rules
+from dro_gait.storage.tables.rules import read_rules
 
 
 def read(tmp_path, text):
     (tmp_path / "rules.csv").write_text(text, encoding="utf-8")
-    return Rules.read(
+    return read_rules(
         tmp_path / "rules.csv", Settings(context=("speed",)), ("crawl", "pace", "trot")
     )
 
