@@ -1,13 +1,13 @@
-"""The descriptions behind the launch files."""
+"""The actions that the launch files start. Each launch file declares its own arguments."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
+from launch import LaunchContext
+from launch.actions import ExecuteProcess, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
@@ -20,47 +20,44 @@ from dro_gait.sim.course import SHIFTS
 from dro_gait.sim.robot import parameters_of
 from dro_gait.sim.scene import Scene
 
-_COMMON = {
-    "namespace": "Namespace of the node, its topics and its default files",
-    "params_file": "ROS parameter file, such as a copy of config/dro_gait.yaml",
-    "log_level": "Of the nodes that this file starts",
-}
 _FILES = ("policy", "dataset")
-_SWITCHES = {"use_sim_time": "Follow /clock", "autostart": Settings.meaning("autostart")}
+_SWITCHES = ("use_sim_time", "autostart")
 
 
-def node_description(
-    executable: str, *files: str, switches: Sequence[str] = ()
-) -> LaunchDescription:
-    """`files` and `switches` name further arguments. An empty one leaves `params_file` to say."""
-    overrides = _SWITCHES | {name: Settings.meaning(name) for name in (*files, *switches)}
+def node_action(
+    executable: str, *, texts: Sequence[str] = (), switches: Sequence[str] = ()
+) -> OpaqueFunction:
+    """Returns an action that starts one node of this package.
 
-    def node(context: LaunchContext) -> list[Node]:
+    It reads the launch arguments `namespace`, `params_file`, `log_level`, `use_sim_time` and
+    `autostart`. `texts` and `switches` name further arguments, each of which sets the parameter of
+    the same name. An empty argument leaves the parameter to `params_file`.
+    """
+
+    def start(context: LaunchContext) -> list[Node]:
         given = context.launch_configurations
-        values: dict[str, Any] = {
-            name: ParameterValue(given[name], value_type=str)
-            if name in files
-            else _truth(given[name])
-            for name in overrides
-            if given[name]
-        }
-        return [_node(executable, given, [_existing(given["params_file"]), values])]
+        overrides = _overrides(given, texts, (*_SWITCHES, *switches))
+        return [_node(executable, given, [_existing(given["params_file"]), overrides])]
 
-    return _description(overrides, {}, node)
+    return OpaqueFunction(function=start)
 
 
-def simulation_description() -> LaunchDescription:
-    """On loopback, with a namespace and a $ROS_HOME that no real robot has."""
+def simulation_action() -> OpaqueFunction:
+    """Returns an action that starts the simulator, a selector and a logger.
 
-    def nodes(context: LaunchContext) -> list[Node]:
+    They run on loopback, and with a $ROS_HOME that no real robot has.
+    """
+
+    def start(context: LaunchContext) -> list[Node]:
         given = context.launch_configurations
         chosen = {
             key: _truth(given[key]) if key == "gui" else given[key] for key in Scene.meanings()
         }
         shift, file = SHIFTS[Scene.parse(chosen).shift], _existing(given["params_file"])
         values = parameters_of(shift, read_parameters(Path(file)) if file else {})
+        # Not the files of `params_file`, which belong to a real robot.
         values |= {name: ParameterValue(given[name], value_type=str) for name in _FILES}
-        values |= {name: _truth(given[name]) for name in _SWITCHES if given[name]}
+        values |= _overrides(given, (), _SWITCHES)
         environment = on_loopback() | {"ROS_HOME": str(ros_home() / "simulation")}
         node = partial(_node, given=given, env=environment)
         return [
@@ -69,15 +66,13 @@ def simulation_description() -> LaunchDescription:
             node("simulator_node", parameters=[chosen], on_exit=Shutdown(reason="the walk ended")),
         ]
 
-    arguments = _SWITCHES | {name: Settings.meaning(name) for name in _FILES} | Scene.meanings()
-    defaults = {"namespace": "sim", "policy": "example", "use_sim_time": "true"}
-    return _description(arguments, defaults, nodes)
+    return OpaqueFunction(function=start)
 
 
-def with_bag(description: LaunchDescription) -> LaunchDescription:
-    """Adds `record_bag` to the logger's description."""
+def bag_action() -> OpaqueFunction:
+    """Returns an action that records the logger's topics as mcap, if `record_bag` is true."""
 
-    def recorder(context: LaunchContext) -> list[ExecuteProcess]:
+    def start(context: LaunchContext) -> list[ExecuteProcess]:
         given = context.launch_configurations
         if not isinstance(wanted := _truth(given["record_bag"]), bool):
             raise DroGaitError(f"`record_bag` must be true or false, not {wanted!r}")
@@ -86,29 +81,21 @@ def with_bag(description: LaunchDescription) -> LaunchDescription:
         settings = Settings.load(given["params_file"]) if given["params_file"] else Settings()
         dataset = dataset_path(given["dataset"] or settings.dataset, given["namespace"])
         folder = dataset.parent / "bags" / time.strftime("%Y-%m-%d_%H-%M-%S")
-        pattern = pattern_of_topics(settings, given["namespace"])
+        # Humble's default storage, SQLite, holds no message definitions.
+        command = ["ros2", "bag", "record", "--storage", "mcap", "--output", str(folder)]
         # A pattern, as no other way to name topics works in every distribution.
-        command = ["ros2", "bag", "record", "--output", str(folder), "--regex", pattern]
+        command += ["--regex", pattern_of_topics(settings, given["namespace"])]
+        # The recorder needs longer than launch's 5 s to close a large file.
         return [ExecuteProcess(cmd=command, output="screen", sigterm_timeout="30")]
 
-    meaning = "Also record the logger's topics, in bags/ beside the dataset"
-    description.add_action(
-        DeclareLaunchArgument("record_bag", default_value="false", description=meaning)
-    )
-    description.add_action(OpaqueFunction(function=recorder))
-    return description
+    return OpaqueFunction(function=start)
 
 
-def _description(
-    arguments: Mapping[str, str], defaults: Mapping[str, str], actions: Callable[..., list[Node]]
-) -> LaunchDescription:
-    """`arguments` are meanings by name."""
-    defaults = {"log_level": "info", **defaults}
-    declared = (
-        DeclareLaunchArgument(name, default_value=defaults.get(name, ""), description=meaning)
-        for name, meaning in {**_COMMON, **arguments}.items()
-    )
-    return LaunchDescription([*declared, OpaqueFunction(function=actions)])
+def _overrides(
+    given: Mapping[str, str], texts: Sequence[str], switches: Sequence[str]
+) -> dict[str, Any]:
+    values = {name: ParameterValue(given[name], value_type=str) for name in texts if given[name]}
+    return values | {name: _truth(given[name]) for name in switches if given[name]}
 
 
 def _node(executable: str, given: Mapping[str, str], parameters: list[Any], **more: Any) -> Node:
@@ -125,7 +112,7 @@ def _node(executable: str, given: Mapping[str, str], parameters: list[Any], **mo
 
 
 def _truth(text: str) -> bool | str:
-    """Anything else goes to the node as it is, to be refused there."""
+    """Reads true or false. Any other text goes to the node as it is, to be refused there."""
     return {"true": True, "1": True, "false": False, "0": False}.get(text.lower(), text)
 
 

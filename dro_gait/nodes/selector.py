@@ -13,7 +13,6 @@ from std_msgs.msg import Empty, Float64, String
 from dro_gait.config import spelled_as
 from dro_gait.errors import DroGaitError, describe
 from dro_gait.files import override_path, policy_path
-from dro_gait.nodes import express
 from dro_gait.nodes.base import BaseNode
 from dro_gait.nodes.command import Link
 from dro_gait.nodes.interfaces import resolve
@@ -31,6 +30,7 @@ _STRING = ("std_msgs/msg/String",)
 
 class SelectorNode(BaseNode):
     NAME = "selector_node"
+    EXCLUSIVE = True
 
     def __init__(self) -> None:
         super().__init__()
@@ -55,9 +55,6 @@ class SelectorNode(BaseNode):
         self._subscribe()
         self._say_policy()
         self._say_mode()
-
-    def spin_once(self, executor: Any) -> None:
-        express.spin_once(self, executor, self._observations)
 
     def activate(self) -> None:
         self._publish(self._selector.fall_back("start-up", time.monotonic()))
@@ -131,7 +128,7 @@ class SelectorNode(BaseNode):
         qos = best_effort(1 if settings.terrain_source == "image" else 100)
         topic = settings.topic(self._terrain.role)
         kind = resolve(self._terrain.type)
-        self._observations = self.create_subscription(kind, topic, self._on_terrain, qos)
+        self.create_subscription(kind, topic, self._on_terrain, qos)
 
     def _on_terrain(self, message: Any) -> None:
         if not self.active:

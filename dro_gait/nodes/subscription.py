@@ -6,18 +6,16 @@ from typing import Any
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from dro_gait.nodes.interfaces import resolve
-from dro_gait.nodes.rclpy_compat import Unwatched, queued
+from dro_gait.nodes.messages import LOSSLESS
+from dro_gait.nodes.rclpy_compat import Unwatched, no_events, queued, with_timestamps
 
-# Humble's callbacks are given no message info.
-_HAS_INFO = hasattr(Subscription, "CallbackType")
-_DEPTH = 5000
+_DEPTH = LOSSLESS.depth
 
 
 class MatchingSubscription:
-    """Starts as a reliable, volatile subscription, and `match` adapts it to the publishers.
+    """A subscription that starts reliable and volatile, and that `match` adapts to the publishers.
 
     `callback` gets the message and its time of arrival, on the wall clock.
     """
@@ -32,9 +30,10 @@ class MatchingSubscription:
         latched: bool = False,
         batched: bool = False,
     ) -> None:
-        """`latched` also asks transient-local publishers for their last message.
+        """Subscribes to `topic`, as the first of `types` until a publisher shows another.
 
-        `batched` leaves messages queued until `drain`.
+        `latched` also asks transient-local publishers for their last message. `batched` leaves
+        messages queued until `drain`.
         """
         self._group = Unwatched() if batched else None
         self.heard = 0
@@ -47,7 +46,7 @@ class MatchingSubscription:
         self._subscription = self._subscribe(ReliabilityPolicy.RELIABLE)
 
     def match(self) -> bool:
-        """Whether anything publishes on the topic."""
+        """Adapts the type and the QoS to the publishers, and returns whether there are any."""
         publishers = self._node.get_publishers_info_by_topic(self._topic)
         publishers = [found for found in publishers if found.topic_type in self._types]
         profiles = [found.qos_profile for found in publishers]
@@ -64,27 +63,26 @@ class MatchingSubscription:
         return bool(publishers)
 
     def drain(self) -> None:
+        """Hands each queued message of a batched subscription to the callback."""
         for message, info in queued(self._subscription) if self._group else ():
             self._receive(message, info)
 
     def close(self) -> None:
+        """Ends the subscription."""
         for subscription in filter(None, (self._subscription, self._history)):
             self._node.destroy_subscription(subscription)
 
     def _subscribe(self, reliability: Any, durability: Any = DurabilityPolicy.VOLATILE) -> Any:
         qos = QoSProfile(depth=_DEPTH, reliability=reliability, durability=durability)
-        receiver = self._receive if _HAS_INFO else self._receive_bare
-        # The default events warn of mismatches that `match` mends, and slow down every wait.
-        events = SubscriptionEventCallbacks(use_default_callbacks=False)
-        kind = resolve(self._type)
         return self._node.create_subscription(
-            kind, self._topic, receiver, qos, callback_group=self._group, event_callbacks=events
+            resolve(self._type),
+            self._topic,
+            with_timestamps(self._receive),
+            qos,
+            callback_group=self._group,
+            event_callbacks=no_events(),
         )
 
-    def _receive(self, message: Any, info: Mapping[str, int]) -> None:
-        self.heard, self.sent = self.heard + 1, info["source_timestamp"]
-        self._callback(message, info["received_timestamp"] / 1e9 or time.time())
-
-    def _receive_bare(self, message: Any) -> None:
-        self.heard += 1
-        self._callback(message, time.time())
+    def _receive(self, message: Any, timestamps: Mapping[str, int]) -> None:
+        self.heard, self.sent = self.heard + 1, timestamps.get("source_timestamp")
+        self._callback(message, timestamps.get("received_timestamp", 0) / 1e9 or time.time())
