@@ -43,8 +43,13 @@ def _located(named: str, namespace: str, default: str) -> Path:
 
 def read_text(path: Path) -> str:
     """Reads a UTF-8 file, with or without a byte-order mark."""
+    return decoded(path.read_bytes(), path).replace("\r\n", "\n")
+
+
+def decoded(content: bytes, path: Path) -> str:
+    """Returns the bytes of the file at `path` as text, or refuses them if they are not UTF-8."""
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise DroGaitError(f"{path} is not UTF-8 text: save it as UTF-8") from None
 

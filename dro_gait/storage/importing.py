@@ -13,7 +13,6 @@ from dro_gait.storage import dataset
 from dro_gait.storage.merge import Merger
 from dro_gait.storage.records import Records, check_comparable
 from dro_gait.storage.sources import read_each
-from dro_gait.storage.tables import logs
 
 
 def import_into(
@@ -43,6 +42,8 @@ def import_into(
 def store(output: Path, whole: Records, added: Sequence[Records], settings: Settings) -> None:
     """`whole` is what `output` held, and `added`. A table is rewritten, and a dataset grows."""
     if output.suffix != ".db":
+        from dro_gait.storage.tables import logs
+
         logs.write(output, whole, settings)
     elif fresh := [part for part in added if len(part.log)]:
         with closing(dataset.Writer(output, settings, patience=10.0)) as writer:
@@ -51,12 +52,14 @@ def store(output: Path, whole: Records, added: Sequence[Records], settings: Sett
 
 def existing(output: Path, settings: Settings) -> Records | None:
     """What a file that is to be added to holds."""
-    if output.suffix not in (".db", *logs.SUFFIXES):
+    if output.suffix not in (".db", ".csv", ".parquet"):
         raise DroGaitError(f"{output} needs a name that ends in .db, .csv or .parquet")
     if not (output.exists() and output.stat().st_size):
         return None
     if output.suffix == ".db":
         return dataset.read(output, settings)
+    from dro_gait.storage.tables import logs
+
     return logs.read(output, settings, exclusively=True)
 
 

@@ -11,12 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from dro_gait.arrays import Floats, Indices, Mask
 from dro_gait.config import MAX_GAITS, Settings, column_name
+from dro_gait.config.robot import ObservationSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.recording import cost
 from dro_gait.terrain.fractions import fault, normalise
 
 _SAMPLE = 2**12
+"""Rows that are sorted to find a column's names. It affects only the speed."""
 _CHUNK = 2**16
+"""Rows that are hashed at a time, so that no large copy is made."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Labels:
 
     @classmethod
     def of(cls, values: ArrayLike) -> "Labels":
+        """Codes a column of names or numbers."""
         cells = np.asarray(values)
         if cells.dtype.kind not in "iuU":
             cells = cells.astype(str)
@@ -42,18 +46,19 @@ class Labels:
 
     @classmethod
     def coded(cls, names: Sequence[str], codes: Indices) -> "Labels":
-        """From names in any order, with repeats."""
+        """Recodes a column whose `names` are in any order, and may repeat."""
         merged = cls.of(names)
         return cls(merged.names, merged.codes[codes])
 
     def groups(self) -> dict[str, Indices]:
-        """The rows of each name that has any."""
+        """Returns the rows of each name that has any."""
         ends = np.bincount(self.codes, minlength=len(self.names)).cumsum()
         rows = np.split(self.codes.argsort(kind="stable"), ends[:-1])
         return {name: part for name, part in zip(self.names, rows, strict=False) if len(part)}
 
     @classmethod
     def concatenate(cls, parts: Sequence["Labels"]) -> "Labels":
+        """Joins columns end to end, and drops the names that no row has."""
         offsets = np.cumsum([0, *(len(part.names) for part in parts)])
         shifted = [part.codes + offset for part, offset in zip(parts, offsets, strict=False)]
         names = np.array([name for part in parts for name in part.names], str)
@@ -63,6 +68,8 @@ class Labels:
 
 @dataclass(frozen=True)
 class Log:
+    """The segments that training and evaluation read, with one row for each."""
+
     terrain: Floats
     context: Floats
     """(rows, len(Settings.context))."""
@@ -78,6 +85,7 @@ class Log:
 
     @classmethod
     def concatenate(cls, logs: Sequence["Log"]) -> "Log":
+        """Joins logs end to end."""
         if len(logs) == 1:
             return logs[0]
         return cls(
@@ -91,10 +99,11 @@ class Log:
 
     @property
     def observations(self) -> Floats:
+        """The fractions and then the context, as (rows, `Settings.observed`)."""
         return np.hstack([self.terrain, self.context]) if self.context.size else self.terrain
 
     def take(self, rows: Indices | Mask) -> "Log":
-        """Gaits and runs keep their numbers, even those left with no rows."""
+        """Returns the given rows. Gaits and runs keep their codes, even if left with no rows."""
         return Log(
             self.terrain[rows],
             self.context[rows],
@@ -105,7 +114,7 @@ class Log:
         )
 
     def fingerprints(self) -> NDArray[np.uint32]:
-        """A hash of each row, which shows it in another file whatever the order or the rounding."""
+        """Hashes each row, so that it is known in another file whatever the order or rounding."""
         hashes = np.zeros(len(self), np.uint32)
         for column in (*np.sort(self.terrain).T, *self.outcomes.values()):
             bits = np.nan_to_num(column).round(3).astype(np.float32).view(np.uint32)
@@ -113,7 +122,7 @@ class Log:
         return hashes
 
     def digest(self) -> str:
-        """A SHA-256 of all that training reads."""
+        """Returns a SHA-256 of all that training reads."""
         digest = hashlib.sha256(repr((self.gait.names, tuple(self.outcomes))).encode())
         for column in (self.observations, self.gait.codes, self.run.codes, *self.outcomes.values()):
             for start in range(0, len(self), _CHUNK):
@@ -137,8 +146,10 @@ def checked_log(
     settings: Settings,
     place: Callable[[int], str] = "row {}".format,
 ) -> Log:
-    """The one gate for rows from any source. `numbers` is outcomes, context and `propensity`."""
+    """Builds a log from the columns of any source, and refuses the first bad row by its `place`.
 
+    `numbers` holds the outcomes, the context and `propensity`.
+    """
     refuse = partial(_refuse, place)
     fractions, context = checked_observations(terrain, numbers, settings, place)
 
@@ -165,16 +176,22 @@ def checked_log(
 def checked_observations(
     terrain: Floats,
     numbers: Mapping[str, Floats],
-    settings: Settings,
+    settings: ObservationSettings,
     place: Callable[[int], str] = "row {}".format,
 ) -> tuple[Floats, Floats]:
-    """The fractions and the context."""
+    """Returns the normalised fractions and the context, and refuses the first bad row."""
     refuse = partial(_refuse, place)
     fractions, usable = normalise(terrain)
-    refuse(~usable, lambda row: f"bad terrain: {fault(terrain[row].tolist(), terrain.shape[1])}")
-    total = terrain @ np.ones(terrain.shape[1])
+    with np.errstate(all="ignore"):
+        total = terrain @ np.ones(terrain.shape[1])
+    # A row is stored as whole ground, so it may miss its sum by rounding and no more.
+    off = (abs(total - 1) > 0.101) & (abs(total - 100) > 10.1)
     refuse(
-        (abs(total - 1) > 0.101) & (abs(total - 100) > 10.1),
+        ~usable & ~(off & (total > 0) & np.isfinite(total) & ~(terrain < 0).any(1)),
+        lambda row: f"bad terrain: {fault(terrain[row].tolist(), terrain.shape[1])}",
+    )
+    refuse(
+        off,
         lambda row: (
             f"{' + '.join(settings.terrains)} is {total[row]:g}, not 1 or 100: "
             "correct the row, or list every class in `terrains`"

@@ -1,4 +1,4 @@
-"""One set of records from any mix of tables, datasets and bags."""
+"""Reads records from any mix of tables, datasets and bags."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 
 from dro_gait.arrays import Floats
 from dro_gait.config import Settings
+from dro_gait.config.robot import ObservationSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.parallel import Workers
 from dro_gait.progress import Progress, silent
@@ -29,7 +30,10 @@ def read_each(
     *,
     extras: bool = True,
 ) -> Iterator[tuple[Path, Records]]:
-    """Tables and datasets come first, so that a logged run takes precedence over its bag."""
+    """Yields each table, dataset and bag under `paths`, with its records.
+
+    Tables and datasets come first, so that a logged run takes precedence over its bag.
+    """
     bags = [bag for path in paths if is_bag(path) for bag in find_bags(path)]
     for path in itertools.filterfalse(is_bag, paths):
         if path.suffix == ".db":
@@ -48,7 +52,7 @@ def read_each(
 
 
 def read_records(paths: Sequence[Path], settings: Settings, progress: Progress = silent) -> Records:
-    """For training and evaluation. A walk that several sources hold counts once."""
+    """Reads all sources for training or evaluation. A walk that several hold counts once."""
     merger = Merger()
     for path, records in read_each(paths, settings, progress=progress, extras=len(paths) > 1):
         merger.add(records)
@@ -67,23 +71,30 @@ def read_records(paths: Sequence[Path], settings: Settings, progress: Progress =
 
 
 def read_site(path: Path, settings: Settings) -> Site:
-    """A log, or a table of terrains alone."""
-    from dro_gait.storage.tables.table import Table
+    """Reads a sample of a site: a log, or a table of terrains alone."""
+    if path.suffix != ".db" and not is_bag(path):
+        from dro_gait.storage.tables.observations import open_table, terrain_of
 
-    table = (
-        None if path.suffix == ".db" or is_bag(path) else Table(path, settings.observed, ["gait"])
-    )
-    if table is None or "gait" in table:
-        walks = read_records([path], settings).log
-        return Site(walks.observations, walks)
-    context = {name: table.numbers(name) for name in settings.context}
-    terrain = table.matrix(settings.terrains)
-    if not len(terrain):
-        raise DroGaitError(f"there are no rows in {path}: sample the site first")
-    return Site(np.hstack(checked_observations(terrain, context, settings, table.place)))
+        if "gait" not in (table := open_table(path, settings, optional=["gait"])):
+            if not len(table):
+                raise DroGaitError(f"there are no rows in {path}: sample the site first")
+            terrain = terrain_of(table, settings)
+            context = {name: table.numbers(name) for name in settings.context}
+            return Site(np.hstack(checked_observations(terrain, context, settings, table.place)))
+    walks = read_records([path], settings).log
+    return Site(walks.observations, walks)
+
+
+def read_observations(path: Path, settings: ObservationSettings) -> Floats:
+    """Reads (rows, `settings.observed`) from a table, and leaves it to a policy to judge them."""
+    from dro_gait.storage.tables.observations import open_table, terrain_of
+
+    table = open_table(path, settings)
+    return np.hstack([terrain_of(table, settings), table.matrix(settings.context)])
 
 
 def read_columns(path: Path, names: Sequence[str]) -> Floats:
+    """Reads the named columns of a table as (rows, names)."""
     from dro_gait.storage.tables.table import Table
 
-    return Table(path, names).matrix(names)
+    return Table(path, names, numeric=names).matrix(names)

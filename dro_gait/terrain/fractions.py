@@ -1,4 +1,4 @@
-"""Checking and normalising terrain observations."""
+"""Checks and normalises terrain observations."""
 
 import math
 from collections.abc import Sequence
@@ -7,12 +7,14 @@ import numpy as np
 
 from dro_gait.arrays import Floats, Mask
 
-LEAST_KNOWN = 0.5
-"""Fractions may leave out ground of other classes, but not most of it."""
+LEAST_KNOWN = 2 / 3
+"""The classes must cover twice as much ground as is unknown, or they do not describe it."""
+_LARGEST_FRACTION = 1.1
+"""With a larger value an observation is in per cent. The excess allows for rounding."""
 
 
 def fault(observation: Sequence[float], classes: int) -> str | None:
-    """Why one observation cannot be used, if it cannot."""
+    """Returns the reason why one observation cannot be used, or None if it can."""
     if len(observation) != classes:
         return f"wrong length, {len(observation)} values for {classes} classes"
     total = sum(observation)
@@ -20,16 +22,24 @@ def fault(observation: Sequence[float], classes: int) -> str | None:
         return "missing, NaN or infinite value"
     if min(observation) < 0:
         return "negative value"
-    if total < LEAST_KNOWN:
-        return "mostly unknown classes" if total else "all zero"
-    return None
+    if total > _LARGEST_FRACTION and max(observation) > _LARGEST_FRACTION:
+        total /= 100
+    if total >= LEAST_KNOWN:
+        return None
+    if not total:
+        return "all zero"
+    return "mostly unknown classes" if total < 0.5 else "over a third unknown classes"
 
 
 def normalise(rows: Floats) -> tuple[Floats, Mask]:
-    """Rows scaled to a sum of 1, and which of them have no `fault`. The rest become uniform."""
+    """Returns the rows scaled to a sum of 1, and which of them have no `fault`.
+
+    A row with a fault becomes uniform.
+    """
     with np.errstate(all="ignore"):
         total = rows @ np.ones(rows.shape[1])
-        usable = np.isfinite(total) & (total >= LEAST_KNOWN) & ~(rows < 0).any(1)
+        known = np.where((rows > _LARGEST_FRACTION).any(1), total / 100, total)
+        usable = np.isfinite(total) & (known >= LEAST_KNOWN) & ~(rows < 0).any(1)
         fractions = rows / total[:, None]
     fractions[~usable] = 1 / rows.shape[1]
     return fractions, usable

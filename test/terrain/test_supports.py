@@ -19,7 +19,12 @@ def mixtures(classes, rows=500):
     ("observation", "reason"),
     [
         ([0.2, 0.8], None),
-        ([20, 30], None),
+        ([20, 70], None),
+        ([0.7, 0], None),
+        ([0.9, 0.8], None),
+        ([20, 0], "mostly unknown"),
+        ([0.51, 0], "over a third unknown"),
+        ([21, 30], "over a third unknown"),
         ([math.nan, 1], "NaN"),
         ([math.inf, 1], "infinite"),
         ([-0.1, 1.1], "negative"),

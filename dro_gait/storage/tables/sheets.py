@@ -1,128 +1,124 @@
-"""Finds the header and the cells of a file."""
+"""The columns of a CSV or Parquet file, as Arrow arrays."""
 
-import csv
-import io
-import itertools
-from collections.abc import Callable
+import re
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from dro_gait.config import column_name
 from dro_gait.errors import DroGaitError
-from dro_gait.files import read_text
+from dro_gait.storage.tables.headers import (
+    CsvFile,
+    Layouts,
+    fits,
+    header_name,
+    lacking,
+    refuse_other_formats,
+)
 
-_SEPARATORS = ",;\t|"
-_HEADER_WITHIN = 50
-_FORMULA = ("=", "+", "-", "@")
-
-
-class Sheet(NamedTuple):
-    header: list[str]
-    column: Callable[[int], Any]
-    row_number: Callable[[int], int]
-    """Where a viewer shows the row with this index."""
+_PLAIN_NUMBER = re.compile(r"[-+.\deE ]*")
 
 
-def for_spreadsheet(text: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{text}" if text.lstrip("'").startswith(_FORMULA) else text
+class ParquetSheet:
+    """A Parquet file. Each column is read when asked for, so it is never in memory twice."""
 
+    def __init__(self, path: Path, layouts: Layouts) -> None:
+        from pyarrow import parquet
 
-def from_spreadsheet(text: str) -> str:
-    return text.removeprefix("'") if text.lstrip("'").startswith(_FORMULA) else text
-
-
-def read_parquet(path: Path, required: list[str]) -> Sheet:
-    from pyarrow import parquet
-
-    def column(index: int) -> Any:
+        self._path = path
+        with path.open("rb") as file:
+            start = file.read(16)
+        if not start.startswith(b"PAR1"):
+            refuse_other_formats(path, start)
         try:
-            return file.read([names[index]]).column(0).combine_chunks()
+            self._file = parquet.ParquetFile(path)
+        except (pa.ArrowException, OSError):
+            raise DroGaitError(f"{path} is cut short, or is not Parquet: save it again") from None
+        self.header = list(map(header_name, self._file.schema_arrow.names))
+        if not fits(self.header, layouts):
+            raise lacking(path, layouts[0], self.header)
+
+    def load(self, wanted: Collection[int], numeric: Collection[int] = ()) -> None:
+        """Does nothing, since the file has types and can be read by column."""
+
+    def column(self, index: int) -> Any:
+        """Returns the cells of a column, as an Arrow chunked array."""
+        try:
+            return self._file.read([self._file.schema_arrow.names[index]]).column(0)
+        except MemoryError:
+            raise
         except (pa.ArrowException, OSError) as error:
-            raise DroGaitError(f"{path} is damaged: {' '.join(str(error).split())}") from None
+            raise DroGaitError(f"{self._path} is damaged: {' '.join(str(error).split())}") from None
 
-    path.stat()
-    try:
-        file = parquet.ParquetFile(path)
-    except (pa.ArrowException, OSError):
-        raise DroGaitError(f"{path} is cut short, or is not Parquet: save it again") from None
-    names = file.schema_arrow.names
-    header = list(map(_header_name, names))
-    if not set(required) <= set(header):
-        raise _lacking(path, required, header)
-    return Sheet(header, column, lambda index: index + 1)
+    def row_number(self, index: int) -> int:
+        """Returns the number under which a viewer shows the row with this index."""
+        return index + 1
 
 
-def read_csv(path: Path, required: list[str]) -> Sheet:
-    text = read_text(path)
-    skipped, separator, header = _find_header(path, text, required)
-    blanks: list[int] = []
-    ragged = []
+class CsvSheet(CsvFile):
+    """A CSV file of any size, which may have empty rows."""
 
-    def on_ragged(row: Any) -> str:
-        if row.text.strip(f"{separator} \t"):
-            ragged.append(row)
-            return "error"
-        blanks.append(row.number)
-        return "skip"
+    def load(self, wanted: Collection[int], numeric: Collection[int] = ()) -> None:
+        """Parses the `wanted` columns as text, but the `numeric` ones as numbers where it can.
 
-    def row_number(index: int) -> int:
-        row = skipped + 1 + index
-        for blank in blanks:
+        A file that a program wrote is parsed once, on every core. Any other is parsed again on one
+        core, where Arrow numbers the rows.
+        """
+        self._blanks: list[int] = []
+        types = dict.fromkeys(wanted, pa.string())
+        plain = (i for i, cell in enumerate(self.first_row) if _PLAIN_NUMBER.fullmatch(cell))
+        if numbers := {index: pa.float64() for index in plain if index in numeric}:
+            with suppress(pa.ArrowInvalid):
+                self._table = self._parse(self.content, types | numbers)
+                return
+        ragged = []
+
+        def on_ragged(row: Any) -> str:
+            if row.text.strip(f"{self.separator} \t"):
+                ragged.append(row)
+                return "error"
+            self._blanks.append(row.number)
+            return "skip"
+
+        try:
+            self._table = self._parse(self.content + b"\n\n", types, on_ragged)
+        except pa.ArrowInvalid as error:
+            if not ragged:
+                raise DroGaitError(f"{self.path} has a broken quote: {error}") from None
+            raise self.ragged(ragged[0].number, ragged[0].actual_columns) from None
+
+    def column(self, index: int) -> Any:
+        """Returns the cells of a loaded column, as an Arrow chunked array."""
+        return self._table.column(str(index))
+
+    def row_number(self, index: int) -> int:
+        """Returns the number under which a spreadsheet shows the row with this index."""
+        row = self.header_row + 1 + index
+        for blank in self._blanks:
             row += blank <= row
         return row
 
-    names = [str(index) for index in range(len(header))]
-    try:
-        table = arrow_csv.read_csv(
-            pa.py_buffer((text + "\n").encode()),
-            # On one thread, since only then are rows numbered.
-            arrow_csv.ReadOptions(use_threads=False, skip_rows=skipped, column_names=names),
+    def _parse(self, content: bytes, types: dict[int, Any], on_ragged: Any = None) -> Any:
+        return arrow_csv.read_csv(
+            pa.py_buffer(content),
+            arrow_csv.ReadOptions(
+                use_threads=not on_ragged,
+                skip_rows=self.header_row,
+                column_names=list(map(str, range(len(self.header)))),
+            ),
             arrow_csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=True,
+                delimiter=self.separator,
+                newlines_in_values=b'"' in content,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_ragged,
             ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            arrow_csv.ConvertOptions(
+                check_utf8=False,
+                column_types={str(index): kind for index, kind in types.items()},
+                include_columns=list(map(str, types)),
+                null_values=[""],
+            ),
         )
-    except pa.ArrowInvalid as error:
-        if not ragged:
-            raise DroGaitError(f"{path} has a broken quote: {error}") from None
-        raise DroGaitError(
-            f"{path}, row {ragged[0].number}: {ragged[0].actual_columns} cells under a "
-            f"header of {len(header)}: correct or remove the row"
-        ) from None
-    return Sheet(header, lambda index: table.column(index).combine_chunks(), row_number)
-
-
-def _find_header(path: Path, text: str, required: list[str]) -> tuple[int, str, list[str]]:
-    """The first line that names the required columns: its number, its separator and its names."""
-    best: tuple[int, int] = (0, 0)
-    found: list[str] = []
-    for number, line in enumerate(itertools.islice(io.StringIO(text[: 2**16]), _HEADER_WITHIN), 1):
-        for separator in _SEPARATORS:
-            cells = next(csv.reader([line.replace("\0", "")], delimiter=separator))
-            names = list(map(_header_name, cells))
-            score = (sum(name in names for name in required), len(names))
-            if score[0] == len(required):
-                return number, separator, names
-            if score > best:
-                best, found = score, names
-    raise _lacking(path, required, found)
-
-
-def _header_name(cell: str) -> str:
-    return column_name(from_spreadsheet(cell.strip().strip('"')))
-
-
-def _lacking(path: Path, required: list[str], found: list[str]) -> DroGaitError:
-    missing = ", ".join(name for name in required if name not in found)
-    seen = ", ".join(filter(None, found))[:200] or "nothing"
-    return DroGaitError(
-        f"{path} has no column for {missing} (its header has {seen}): "
-        "rename the columns, or set `terrains`"
-    )

@@ -10,12 +10,13 @@ from pyarrow import csv as arrow_csv
 
 from dro_gait.arrays import Floats
 from dro_gait.storage.log import Labels
-from dro_gait.storage.tables.sheets import for_spreadsheet
+from dro_gait.storage.tables.headers import for_spreadsheet
 
 Column = Floats | Labels
 
 
 def as_csv(columns: Mapping[str, Column]) -> bytes:
+    """Returns the columns as UTF-8 CSV, in which no cell runs as a spreadsheet's formula."""
     header, content = io.StringIO(), io.BytesIO()
     csv.writer(header, lineterminator="\n").writerow(map(for_spreadsheet, columns))
     text = "".join(name for c in columns.values() if isinstance(c, Labels) for name in c.names)
@@ -27,6 +28,7 @@ def as_csv(columns: Mapping[str, Column]) -> bytes:
 
 
 def as_parquet(columns: Mapping[str, Column]) -> bytes:
+    """Returns the columns as Parquet, with NaN as null."""
     from pyarrow import parquet
 
     parquet.write_table(_table(columns, str), content := io.BytesIO())
