@@ -66,7 +66,7 @@ class TerrainNode(BaseNode):
                 subscription.match()
         if "points" in self._inputs:
             self._inputs["odom"].drain()
-            if "imu" in self._inputs and self._clouds.poses.needs_imu:
+            if self._clouds.poses.needs_imu:
                 self._inputs["imu"].drain()
             self._inputs["points"].drain()
 
@@ -100,15 +100,14 @@ class TerrainNode(BaseNode):
 
     def _start_cloud(self) -> None:
         settings = self.settings
-        self._clouds = CloudReader(settings)
+        self._clouds = CloudReader(settings, settings.imu_up)
         self._context = {
             name: self.create_publisher(Float64, f"context/{name}", 1) for name in settings.geometry
         }
         self._watch("points", CLOUD_TYPES, self._on_cloud)
         poses = self._clouds.poses
         self._listen("odom", ("nav_msgs/msg/Odometry",), poses.add_odometry, _POSES_A_TICK)
-        if settings.imu_is_level:
-            self._listen("imu", ("sensor_msgs/msg/Imu",), poses.add_imu, _POSES_A_TICK)
+        self._listen("imu", ("sensor_msgs/msg/Imu",), poses.add_imu, _POSES_A_TICK)
 
     def _listen(
         self, role: str, types: tuple[str, ...], handle: Callable[[Any, float], None], depth: int

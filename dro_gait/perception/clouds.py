@@ -1,6 +1,7 @@
 """Turns `PointCloud2` messages into the geometry ahead, for the node and for bags alike."""
 
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from dro_gait.arrays import Floats
 from dro_gait.config.perception import PerceptionSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.perception.geometry import Geometry, measure
-from dro_gait.perception.poses import Pose, PoseHistory, stamp_of
+from dro_gait.perception.poses import Pose, PoseHistory
+from dro_gait.recording.clock import seconds
 
 CLOUD_TYPES = ("sensor_msgs/msg/PointCloud2",)
 _FLOATS = {7: "f4", 8: "f8"}
@@ -28,8 +30,8 @@ class CloudReader:
     own, and is placed by `cloud.mount` and the body's tilt.
     """
 
-    def __init__(self, settings: PerceptionSettings) -> None:
-        self.poses = PoseHistory(settings.terrain_timeout)
+    def __init__(self, settings: PerceptionSettings, imu_up: Sequence[float] = (0, 0, 1)) -> None:
+        self.poses = PoseHistory(settings.terrain_timeout, imu_up)
         self._settings = settings
         self._scans: deque[tuple[float, Floats]] = deque(maxlen=_MOST_SCANS)
 
@@ -40,7 +42,7 @@ class CloudReader:
         if frame == pose.frame:
             points = (points - pose.position) @ pose.heading
         else:
-            pose = self.poses.at(stamp_of(message), arrival)
+            pose = self.poses.at(seconds(message.header.stamp), arrival)
             rotation, offset = self._sensor_pose(frame, pose)
             points = points @ rotation.T + offset
         try:

@@ -1,6 +1,7 @@
 """Remembers where the robot was, and which way was up, when a point cloud was taken."""
 
 from collections import deque
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from dro_gait.arrays import Floats
 from dro_gait.errors import DroGaitError
+from dro_gait.recording.clock import seconds
 
 _KEPT = 500
 """Messages of each topic: a second at the fastest usual rate, which outlasts a cloud's delay."""
@@ -30,9 +32,11 @@ class Pose(NamedTuple):
 class PoseHistory:
     """Keeps recent odometry, and IMU readings for a robot whose odometry is two-dimensional."""
 
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, imu_up: Sequence[float]) -> None:
         """A topic that has been silent for `timeout` seconds is not believed."""
         self._timeout = timeout
+        # Of any other mounting only the vertical is known, which does not tell roll from pitch.
+        self._imu_is_level = imu_up[0] == imu_up[1] == 0 < imu_up[2]
         self._odometry: deque[tuple[float, float, Any]] = deque(maxlen=_KEPT)
         self._imu: deque[tuple[float, float, Any]] = deque(maxlen=_KEPT)
 
@@ -43,12 +47,12 @@ class PoseHistory:
 
     def add_odometry(self, message: Any, arrival: float) -> None:
         """Takes a `nav_msgs/Odometry`, with its time of arrival in seconds."""
-        self._odometry.append((stamp_of(message), arrival, message))
+        self._odometry.append((seconds(message.header.stamp), arrival, message))
 
     def add_imu(self, message: Any, arrival: float) -> None:
         """Takes a `sensor_msgs/Imu` whose axes are the body's."""
-        if message.orientation_covariance[0] != -1:
-            self._imu.append((stamp_of(message), arrival, message))
+        if self._imu_is_level and message.orientation_covariance[0] != -1:
+            self._imu.append((seconds(message.header.stamp), arrival, message))
 
     def at(self, stamp: float, arrival: float) -> Pose:
         """Returns the pose nearest to a cloud's stamp, or the newest one if the stamp is 0."""
@@ -68,11 +72,6 @@ class PoseHistory:
             return None
         nearest = min(reversed(kept), key=lambda entry: abs(entry[0] - stamp))
         return (nearest if stamp and abs(nearest[0] - stamp) < _OTHER_CLOCK else kept[-1])[2]
-
-
-def stamp_of(message: Any) -> float:
-    """Returns the stamp in a message's header, in seconds."""
-    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
 
 
 def _is_planar(quaternion: Any) -> bool:
