@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import signal
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,8 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Workers:
+    """Where work runs: in `jobs` processes, or on the Dask cluster at `scheduler`."""
+
     jobs: int | None = 1
     """None is one for each core."""
     scheduler: str | None = None
@@ -25,13 +27,18 @@ class Workers:
     """Each job gets a process on one core, for work whose threads take turns."""
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-        """Results come in the order of `items`."""
+        """Yields the result of `work` for each item, in the order of `items`."""
         jobs = min(self.jobs or os.cpu_count() or 1, len(items))
         if not items or (jobs == 1 and not (self.scheduler or self.pinned)):
             yield from map(work, items)
             return
         with _cluster(self.scheduler) if self.scheduler else _pool(jobs, self.pinned) as executor:
-            yield from executor.map(work, items)
+            try:
+                yield from executor.map(work, items)
+            except BrokenExecutor:
+                raise DroGaitError(
+                    "a worker process crashed, or was killed for lack of memory: try fewer `--jobs`"
+                ) from None
 
 
 @contextmanager
@@ -50,7 +57,7 @@ def _pool(jobs: int, pinned: bool) -> Iterator[Executor]:
 
 
 def _current_core() -> int:
-    """It was free enough to start this process, so it is the first to give away."""
+    """Returns this process's core, which was free a moment ago and so is given away first."""
     return int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[36])
 
 

@@ -7,4 +7,4 @@ Progress = Callable[[str, float], None]
 
 
 def silent(stage: str, done: float) -> None:
-    """For callers that show no progress."""
+    """Ignores progress, for callers that show none."""

@@ -1,9 +1,8 @@
 """Settings and the cost definition, shared by the nodes, the command line and Python."""
 
 from dro_gait.config.cost import FLAGS, ROW_COLUMNS
-from dro_gait.config.parameter_file import read_parameters
 from dro_gait.config.robot import MAX_GAITS
-from dro_gait.config.settings import CHOICES, Settings
+from dro_gait.config.settings import CHOICES, Settings, read_parameters
 from dro_gait.config.transitions import Transition
 from dro_gait.config.values import column_name, spelled_as
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from dro_gait.config import values
+from dro_gait.config import parameter_file, values
 from dro_gait.config.command import CommandSettings
 from dro_gait.config.cost import cost_terms, outcome_radii
 from dro_gait.config.nodes import NodeSettings
-from dro_gait.config.parameter_file import flatten, read_parameters
+from dro_gait.config.parameter_file import flatten
 from dro_gait.config.perception import PerceptionSettings
 from dro_gait.config.recording import RecordingSettings
 from dro_gait.config.serving import SelectorSettings
@@ -26,6 +26,7 @@ _SECTIONS = (
     "command",
     "energy",
     "explore",
+    "gait_actual",
     "joints",
     "labels",
     "speed",
@@ -99,9 +100,9 @@ class Settings(
         return cls(**given)
 
     @classmethod
-    def load(cls, path: str | Path) -> "Settings":
-        """Reads settings from a ROS parameter file."""
-        return cls.parse(read_parameters(full_path(path)))
+    def load(cls, path: str | Path, namespace: str | None = None) -> "Settings":
+        """Reads settings from a ROS parameter file. One with several robots needs a `namespace`."""
+        return cls.parse(read_parameters(full_path(path), namespace))
 
 
 CHOICES: dict[str, tuple[str, ...]] = {
@@ -110,8 +111,16 @@ CHOICES: dict[str, tuple[str, ...]] = {
 """The values that each field declared with `one_of` may take. The first is its default."""
 
 
+def read_parameters(path: Path, namespace: str | None = None) -> dict[str, Any]:
+    """Returns the dotted keys that a parameter file gives to the nodes in `namespace`."""
+    keys = [_dotted(spec.name) for spec in fields(Settings)]
+    prefixes = tuple(f"{key}." for key in keys)
+    return parameter_file.read(path, lambda key: f"{key}.".startswith(prefixes), namespace)
+
+
 def _dotted(name: str) -> str:
-    return name.replace("_", ".", 1) if name.partition("_")[0] in _SECTIONS else name
+    nested = (f"{s}.{name[len(s) + 1 :]}" for s in _SECTIONS if name.startswith(f"{s}_"))
+    return next(nested, name)
 
 
 def _unknown_key(key: str, known: list[str]) -> None:

@@ -105,8 +105,7 @@ class Records:
         """Yields a line for each thing that was lost, left out or measured in another way."""
         yield from (f"Warning: {warning}" for warning in self.warnings)
         yield from (cut.describe(run) for run, cut in self.interruptions.items())
-        if self.dropped:
-            yield "Dropped " + ", ".join(f"{n:,} ({why})" for why, n in self.dropped.most_common())
+        yield from (f"Dropped {n:,} ({why})" for why, n in self.dropped.most_common())
         yield from self.tilt_remarks()
 
     def tilt_remarks(self) -> Iterator[str]:

@@ -1,10 +1,14 @@
+import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from dro_gait import DroGaitError, Settings
 from dro_gait.config import read_parameters
+from dro_gait.nodes.isolation import on_loopback
 
 SHIPPED = Path(__file__).parents[2] / "config" / "dro_gait.yaml"
 
@@ -43,6 +47,10 @@ def test_parameters_read_back():
         "\ufeff/**:\r\n  ros__parameters:\r\n    mass: '20.0'\r\n    explore.rate: 0.1\r\n",
         "go2:\n  selector_node:\n    ros__parameters: {mass: 20, explore: {rate: 0.1}}\n"
         "amcl:\n  ros__parameters: {mass: 3}\n",
+        "/**: {ros__parameters: {mass: 20}}\n/**: {ros__parameters: {explore.rate: 0.1}}\n",
+        "/a/**: &same {ros__parameters: {mass: 20, explore.rate: 0.1}}\n/b/**: *same\n",
+        "/*/logger_node: {ros__parameters: {mass: 20, explore.rate: 0.1}}\n"
+        "manager: {ros__parameters: {autostart: false, node_names: [a]}}\n",
         "mass: 20\nexplore: {rate: 0.1, gaits: []}\ngaits:\n",
     ],
 )
@@ -70,6 +78,10 @@ def test_files_as_people_write_them(tmp_path, text):
         ("{gaits: [crawl], switch: {transitions: ['crawl -> run']}}", "names 'run'"),
         ("command: {topic: /go, type: std_msgs/String}", "`gaits` and `safe_gait`"),
         ("{gaits: [a], safe_gait: a, command: {topic: /go, type: a/B}}", "`command.payloads`"),
+        ("dro_gait: {ros__parameters: {mass: 3}}", "no node reads `mass` under `dro_gait`"),
+        ("go2: {ros__parameters: {mass: 3, use_sim_time: true}}", "under `go2`"),
+        ("/**: {ros__parameters: {mass: 3}}\nselector: {ros__parameters: {seed: 1}}", "`seed`"),
+        ("/a/**: {ros__parameters: {mass: 3}}\n/b/**: {ros__parameters: {seed: 1}}", "/a and /b"),
         ("mass: [", "not valid YAML"),
         ("/**:\n  mass: 3", "indented under `ros__parameters`"),
         (
@@ -82,3 +94,32 @@ def test_a_mistake_gives_one_line_that_names_it(tmp_path, text, complaint):
     with pytest.raises(DroGaitError, match=complaint) as error:
         load(tmp_path, text)
     assert "\n" not in str(error.value)
+
+
+FLEET = """
+/a/logger_node: {ros__parameters: {mass: 1.0, seed: 1}}
+/**: {ros__parameters: {mass: 2.0, robot: any}}
+/a/**: {ros__parameters: {robot: a}}
+/*: {ros__parameters: {seed: 2}}
+b: {logger_node: {ros__parameters: {mass: 3.0}}}
+/*/logger_node: {ros__parameters: {safe_gait: walk}}
+/**: {ros__parameters: {segment_length: 2.0}}
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("namespace", ["", "a", "/b", "a/deep"])
+def test_a_namespace_gets_what_rclpy_gives_its_node(tmp_path, namespace):
+    (file := tmp_path / "fleet.yaml").write_text(FLEET)
+    program = (
+        "import json, rclpy, sys; rclpy.init()\n"
+        "node = rclpy.create_node('logger_node', namespace=sys.argv[1], "
+        "automatically_declare_parameters_from_overrides=True)\n"
+        "print(json.dumps({k: p.value for k, p in node.get_parameters_by_prefix('').items()}))"
+    )
+    command = [sys.executable, "-c", program, namespace, "--ros-args", "--params-file", file]
+    given = json.loads(
+        subprocess.check_output(command, env=on_loopback() | {"ROS_DOMAIN_ID": "101"})
+    )
+    given.pop("start_type_description_service", None)
+    assert Settings.load(file, namespace) == Settings.parse(given)
