@@ -87,10 +87,18 @@
       # rate: 0.5                        # share of segments; if unset, 0, or 0.5 with gaits listed
       # max_cost: 3.0                    # other gaits are tried up to this worst-case cost
       hold: 5.0                          # s that a draw lasts with no outcomes and no odometry
+    marker_frame: base_link              # above which `gait_markers` are drawn
+    speed:                               # a speed limit for a planner; see robots/nav2.yaml
+      # limits: {crawl: 0.3}             # m/s for each gait that has one
+      over_fall_limit: 0.0               # m/s where no gait is under the fall limit; 0 is none
+      topic: speed_limit
+      type: nav2_msgs/msg/SpeedLimit
+      field: speed_limit
     command:                             # robots/ has examples, with `payloads` for each gait
       topic: ""
       service: ""
       type: ""
       success: ""                        # a boolean field of the service's response
+      controller_manager: ""             # or ros2_control's node, with a controller for each gait
       timeout: 1.0                       # s for a switch to take effect
       retries: 2

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dro_gait.config import values
+from dro_gait.config.forbid import ForbidSettings
 from dro_gait.config.group import setting
+from dro_gait.config.recording import RecordingSettings
 from dro_gait.config.robot import RobotSettings, gait_names
 from dro_gait.config.transitions import ANY, Transition, transitions
 
@@ -56,5 +58,5 @@ class ExploreSettings(RobotSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectorSettings(SwitchSettings, ExploreSettings):
-    """All that the selector's state machine reads."""
+class SelectorSettings(SwitchSettings, ExploreSettings, RecordingSettings, ForbidSettings):
+    """All that the selector reads. It shares `look_ahead` and its segments with the logger."""

@@ -95,7 +95,9 @@ class Settings(
                 given.setdefault(known[table], {})[key.removeprefix(f"{table}.")] = value
             else:
                 _unknown_key(key, [*known, *_NESTED_KEYS])
-        if given.get("command_type") and "safe_gait" not in given:
+        if (
+            given.get("command_type") or given.get("command_controller_manager")
+        ) and "safe_gait" not in given:
             raise DroGaitError("commanding a robot needs `gaits` and `safe_gait`: set both")
         return cls(**given)
 

@@ -60,7 +60,7 @@ class BaseNode(LifecycleNodeMixin, OverridesNode):  # type: ignore[misc]
         OverridesNode.__init__(self, self.NAME)
         LifecycleNodeMixin.__init__(self)
         self.settings = self._declare_settings()
-        self.active = False
+        self.active = self.stood_down = False
         self._exit_message = ""
         self._claim = Claim(self, self.NAME) if self.EXCLUSIVE else None
         self._contested = False
@@ -95,8 +95,10 @@ class BaseNode(LifecycleNodeMixin, OverridesNode):  # type: ignore[misc]
             while self.awaits_answer() and time.monotonic() < deadline:
                 executor.spin_once()
             executor.shutdown()
-            self.close()
-            self.destroy_node()
+            try:
+                self.close()
+            finally:
+                self.destroy_node()
         if self._exit_message:
             raise DroGaitError(self._exit_message)
 
@@ -178,7 +180,7 @@ class BaseNode(LifecycleNodeMixin, OverridesNode):  # type: ignore[misc]
 
     def _stand_down(self) -> None:
         # Without `deactivate`, whose last command or row would disturb the other node's work.
-        self.active = False
+        self.active, self.stood_down = False, True
         self.fail(
             f"another {self.NAME} is running in the namespace {self.get_namespace()}, so this one "
             "stands down: stop that one first, or give each robot its own namespace"

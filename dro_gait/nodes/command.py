@@ -4,91 +4,147 @@ from collections.abc import Callable
 from operator import attrgetter
 from typing import Any
 
+from rclpy.duration import Duration
 from rclpy.node import Node
 
-from dro_gait.config import Settings
+from dro_gait.config.command import CommandSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.interfaces import build, locate, resolve
 from dro_gait.serving.commander import Attempt, Commander
 
-_PREVIOUS = "{previous}"
-
-
-class Payloads:
-    """Built once to check them, so that a mistake stops the node before the robot walks."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.type = resolve(settings.command_type, "srv" if settings.command_service else "msg")
-        self._kind = self.type.Request if settings.command_service else self.type
-        self._fields: dict[str, dict[str, Any]] = {gait: {} for gait in settings.gaits}
-        for key, value in settings.command_payloads.items():
-            gait, _, path = key.partition(".")
-            self._fields[gait][path] = value
-        for gait in settings.gaits:
-            try:
-                self.message(Attempt(gait, ""))
-            except DroGaitError as error:
-                raise DroGaitError(f"in `command.payloads.{gait}`, {error}") from None
-        success = settings.command_success
-        if success and locate(self.type.Response(), success)[2] != "boolean":
-            raise DroGaitError(f"`command.success` must name a boolean field, not {success!r}")
-
-    def message(self, attempt: Attempt) -> Any:
-        """None if the payload names the previous gait, and that is the same one."""
-        fields = self._fields[attempt.gait]
-        if attempt.gait == attempt.previous and _PREVIOUS in repr(fields):
-            return None
-        return build(self._kind, {k: _filled(v, attempt.previous) for k, v in fields.items()})
+_LONGEST_REFUSAL = 200
+"""The characters of a driver's message that are kept, so that the error stays one short line."""
 
 
 class Link:
-    def __init__(self, node: Node, settings: Settings, on_answer: Callable[[], None]) -> None:
+    """A way to a robot's driver, along which a `Commander`'s attempts are sent."""
+
+    name: str
+    """The topic, the service or the node that is commanded."""
+
+    def __init__(self, settings: CommandSettings, on_answer: Callable[[], None]) -> None:
         self.commander = Commander(settings)
-        self.name = settings.command_service or settings.command_topic
-        self.connected = False
-        self._payloads, self._success = Payloads(settings), settings.command_success
         self._on_answer = on_answer
-        self._client: Any = None
-        self._publisher: Any = None
-        self._future: Any = None
-        if settings.command_service:
-            self._client = node.create_client(self._payloads.type, self.name)
-        else:
-            self._publisher = node.create_publisher(self._payloads.type, self.name, 10)
+        self._listeners = 0
+
+    @property
+    def connected(self) -> bool:
+        """Whether anything listened at the last `check_connection`."""
+        return self._listeners > 0
 
     def check_connection(self) -> None:
-        """A driver that starts late, or starts again, is told the gait."""
-        was, client = self.connected, self._client
-        self.connected = bool(
-            client.service_is_ready() if client else self._publisher.get_subscription_count()
-        )
-        if self.connected != was:
+        """Looks for the driver. One that starts late, or starts again, is told the gait."""
+        before, self._listeners = self._listeners, self._count_listeners()
+        if self._listeners > before or not self._listeners:
             self.commander.start_over()
 
     def send(self, now: float) -> None:
-        """Never waits."""
-        if not (self.connected and (attempt := self.commander.next_attempt(now))):
-            return
-        message = self._payloads.message(attempt)
-        if message is not None and self._client:
-            if self._future and not self._future.done():
-                self._client.remove_pending_request(self._future)
-            self._future = self._client.call_async(message)
-            self._future.add_done_callback(lambda future: self._answered(attempt, future.result()))
-            return
-        if message is not None:
-            self._publisher.publish(message)
+        """Sends the attempt that is due, if any, and never waits for its answer."""
+        if self._listeners and (attempt := self.commander.next_attempt(now)):
+            self._send(attempt)
+
+    def flush(self) -> None:
+        """Waits briefly until the driver has what was sent, where no answer will say so."""
+
+    def _count_listeners(self) -> int:
+        raise NotImplementedError
+
+    def _send(self, attempt: Attempt) -> None:
+        raise NotImplementedError
+
+    def _answer(self, attempt: Attempt, refusal: str = "") -> None:
+        self.commander.answer(attempt, " ".join(refusal.split())[:_LONGEST_REFUSAL])
+        self._on_answer()
+
+
+class Caller:
+    """A service client with one call under way at most, so that unanswered ones do not pile up."""
+
+    def __init__(self, node: Node, kind: Any, name: str) -> None:
+        self._client = node.create_client(kind, name)
+        self._future: Any = None
+
+    @property
+    def ready(self) -> bool:
+        """Whether the service has a server."""
+        return bool(self._client.service_is_ready())
+
+    def call(self, request: Any, on_response: Callable[[Any], None]) -> None:
+        """Sends `request`, and forgets any earlier one that is still unanswered."""
+
+        def deliver(future: Any) -> None:
+            if (response := future.result()) is not None:
+                on_response(response)
+
+        if self._future and not self._future.done():
+            self._client.remove_pending_request(self._future)
+        self._future = self._client.call_async(request)
+        self._future.add_done_callback(deliver)
+
+
+class TopicLink(Link):
+    """Publishes each gait's payload. A topic gives no answer, so only `gait_actual` can object."""
+
+    def __init__(
+        self, node: Node, settings: CommandSettings, on_answer: Callable[[], None]
+    ) -> None:
+        super().__init__(settings, on_answer)
+        self.name, self._payloads = settings.command_topic, payloads(settings)
+        self._publisher = node.create_publisher(resolve(settings.command_type), self.name, 10)
+
+    def flush(self) -> None:
+        """Waits briefly until the driver has the last message."""
+        self._publisher.wait_for_all_acked(Duration(seconds=1))
+
+    def _count_listeners(self) -> int:
+        return int(self._publisher.get_subscription_count())
+
+    def _send(self, attempt: Attempt) -> None:
+        self._publisher.publish(self._payloads[attempt.gait])
         self.commander.answer(attempt)
 
-    def _answered(self, attempt: Attempt, response: Any) -> None:
-        if response is not None:
-            refused = self._success and not attrgetter(self._success)(response)
-            why = str(getattr(response, "message", ""))[:200] or "refused"
-            self.commander.answer(attempt, why if refused else "")
-            self._on_answer()
+
+class ServiceLink(Link):
+    """Calls a service with each gait's payload, and reads `command.success` in its response."""
+
+    def __init__(
+        self, node: Node, settings: CommandSettings, on_answer: Callable[[], None]
+    ) -> None:
+        super().__init__(settings, on_answer)
+        self.name, self._payloads = settings.command_service, payloads(settings)
+        self._success = settings.command_success
+        self._caller = Caller(node, resolve(settings.command_type, "srv"), self.name)
+
+    def _count_listeners(self) -> int:
+        return self._caller.ready
+
+    def _send(self, attempt: Attempt) -> None:
+        def read(response: Any) -> None:
+            succeeded = not self._success or attrgetter(self._success)(response)
+            self._answer(attempt, "" if succeeded else why_refused(response))
+
+        self._caller.call(self._payloads[attempt.gait], read)
 
 
-def _filled(value: Any, previous: str) -> Any:
-    if isinstance(value, list | tuple):
-        return [_filled(item, previous) for item in value]
-    return value.replace(_PREVIOUS, previous) if isinstance(value, str) else value
+def why_refused(response: Any) -> str:
+    """Returns the `message` of a service's response, if it has one to give."""
+    return str(getattr(response, "message", "")).strip() or "refused"
+
+
+def payloads(settings: CommandSettings) -> dict[str, Any]:
+    """Builds each gait's message, so that a mistake stops the node before the robot walks."""
+    kind = resolve(settings.command_type, "srv" if settings.command_service else "msg")
+    success = settings.command_success
+    if success and locate(kind.Response(), success)[2] != "boolean":
+        raise DroGaitError(f"`command.success` must name a boolean field, not {success!r}")
+    fields: dict[str, dict[str, Any]] = {gait: {} for gait in settings.gaits}
+    for key, value in settings.command_payloads.items():
+        gait, _, path = key.partition(".")
+        fields[gait][path] = value
+    messages = {}
+    for gait in settings.gaits:
+        try:
+            messages[gait] = build(kind.Request if settings.command_service else kind, fields[gait])
+        except DroGaitError as error:
+            raise DroGaitError(f"in `command.payloads.{gait}`, {error}") from None
+    return messages

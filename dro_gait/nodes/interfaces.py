@@ -15,7 +15,7 @@ _SEQUENCE = re.compile(r"sequence<([^,]+)(?:, \d+)?>|(.+)\[\d+\]")
 
 
 def resolve(name: str, kind: str = "msg") -> Any:
-    """From `package/msg/Name` or `package/Name`; `kind` is msg or srv."""
+    """Imports the type named `package/msg/Name` or `package/Name`, where `kind` is msg or srv."""
     if not (found := re.fullmatch(rf"(\w+)/(?:{kind}/)?([A-Z]\w*)", name, re.ASCII)):
         raise DroGaitError(f"{name!r} is not the name of a type: write package/{kind}/Name")
     try:
@@ -25,7 +25,7 @@ def resolve(name: str, kind: str = "msg") -> Any:
 
 
 def build(kind: Any, fields: Mapping[str, Any]) -> Any:
-    """A message with the dotted `fields` set. rclpy aborts on a wrong type, so all are checked."""
+    """Returns a message with the dotted `fields` set, each checked, as a bad one aborts rclpy."""
     message = kind()
     for path, value in fields.items():
         parent, name, declared = locate(message, path)
@@ -46,7 +46,7 @@ def build(kind: Any, fields: Mapping[str, Any]) -> Any:
 
 
 def locate(message: Any, path: str) -> tuple[Any, str, str]:
-    """The message that holds a dotted field, the field's name, and its declared type."""
+    """Returns the message that holds a dotted field, the field's name, and its declared type."""
     parent, child = None, message
     for name in path.split("."):
         known: dict[str, str] = getattr(child, "get_fields_and_field_types", dict)()

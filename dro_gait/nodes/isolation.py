@@ -13,7 +13,7 @@ _WAYS_OUT = (
 
 
 def on_loopback() -> dict[str, str]:
-    """This process's environment, with no way to another machine."""
+    """Returns this process's environment, with no way for ROS to reach another machine."""
     environment = {name: value for name, value in os.environ.items() if name not in _WAYS_OUT}
     if environment.get("ROS_DISTRO") == "humble":
         environment["ROS_LOCALHOST_ONLY"] = "1"

@@ -28,12 +28,11 @@ class MotionMonitor:
             TiltEstimator(settings.imu_up),
         )
         self._fall_detector = FallDetector(settings.limits["tilt"].limit)
-        self._tilt, self._segment_end = math.nan, (0, 0.0)
-        self._robot_reports = False
+        self._tilt = math.nan
         wanted = {"outcome": (DiagnosticArray, self._on_outcome), "cost": (Float64, self._on_cost)}
-        if selector.explorer.rate:
+        if selector.explore_rate:
             wanted["imu"] = resolve("sensor_msgs/Imu"), self._on_imu
-        if selector.explorer.rate or selector.constraints.needs_speed:
+        if selector.needs_odometry:
             wanted["odom"] = resolve("nav_msgs/Odometry"), self._on_odometry
         for role, (kind, callback) in wanted.items():
             node.create_subscription(kind, settings.topic(role), callback, best_effort(5))
@@ -47,30 +46,19 @@ class MotionMonitor:
             self._on_report({"cost": message.data})
 
     def _on_report(self, outcomes: Any) -> None:
-        self._robot_reports = True
         self._selector.end_segment()
-        self._selector.explorer.paused = (
-            holds_fall(outcomes, self._settings) or self._fall_detector.fallen
-        )
+        self._selector.hear_fall(holds_fall(outcomes, self._settings) or self._fall_detector.fallen)
 
     def _on_imu(self, message: Any) -> None:
         self._tilt = tilt_of(self._tilt_estimator.uprightness(message))
         if self._fall_detector.update(self._tilt, moved=False):
-            self._selector.explorer.paused = True
+            self._selector.hear_fall(True)
 
     def _on_odometry(self, message: Any) -> None:
-        selector, odometer, velocity = self._selector, self._odometer, message.twist.twist.linear
-        selector.hear_speed(math.hypot(velocity.x, velocity.y), time.monotonic())
-        pose = Pose.of(0.0, message)
-        if not (math.isfinite(sum(pose.position) + pose.heading) and odometer.advance(pose)):
-            return
-        if self._fall_detector.fallen:
+        velocity, pose = message.twist.twist.linear, Pose.of(0.0, message)
+        finite = math.isfinite(sum(pose.position) + pose.heading)
+        moved = self._odometer.advance(pose) if finite else 0.0
+        self._selector.hear_motion(moved, math.hypot(velocity.x, velocity.y), time.monotonic())
+        if moved and self._fall_detector.fallen:
             self._fall_detector.update(self._tilt, moved=True)
-            selector.explorer.paused = self._fall_detector.fallen
-            if not self._fall_detector.fallen:
-                selector.end_segment()
-        if self._segment_end[0] != selector.segment:
-            self._segment_end = selector.segment, odometer.total + self._settings.segment_length
-            selector.explorer.hold = math.inf
-        elif odometer.total >= self._segment_end[1] and not self._robot_reports:
-            selector.end_segment()
+            self._selector.hear_fall(self._fall_detector.fallen)

@@ -11,8 +11,6 @@ from dro_gait.nodes.interfaces import resolve
 from dro_gait.nodes.messages import LOSSLESS
 from dro_gait.nodes.rclpy_compat import Unwatched, no_events, queued, with_timestamps
 
-_DEPTH = LOSSLESS.depth
-
 
 class MatchingSubscription:
     """A subscription that starts reliable and volatile, and that `match` adapts to the publishers.
@@ -29,13 +27,14 @@ class MatchingSubscription:
         *,
         latched: bool = False,
         batched: bool = False,
+        depth: int = LOSSLESS.depth,
     ) -> None:
         """Subscribes to `topic`, as the first of `types` until a publisher shows another.
 
         `latched` also asks transient-local publishers for their last message. `batched` leaves
-        messages queued until `drain`.
+        messages queued until `drain`, the newest `depth` of them.
         """
-        self._group = Unwatched() if batched else None
+        self._group, self._depth = Unwatched() if batched else None, depth
         self.heard = 0
         self.sent: int | None = None
         """While `callback` runs, the publisher's own timestamp, if DDS gives it."""
@@ -73,7 +72,7 @@ class MatchingSubscription:
             self._node.destroy_subscription(subscription)
 
     def _subscribe(self, reliability: Any, durability: Any = DurabilityPolicy.VOLATILE) -> Any:
-        qos = QoSProfile(depth=_DEPTH, reliability=reliability, durability=durability)
+        qos = QoSProfile(depth=self._depth, reliability=reliability, durability=durability)
         return self._node.create_subscription(
             resolve(self._type),
             self._topic,

@@ -1,7 +1,7 @@
 """trainer_node: trains a candidate from the dataset, and promotes or rolls back on request."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.callback_groups import ReentrantCallbackGroup
@@ -10,8 +10,8 @@ from std_srvs.srv import Trigger
 
 from dro_gait.errors import DroGaitError, describe
 from dro_gait.files import EXAMPLE_POLICY, dataset_path, policy_path
-from dro_gait.nodes.base import BaseNode
-from dro_gait.nodes.worker import Worker
+from dro_gait.nodes.base import BaseNode, Status
+from dro_gait.nodes.worker import Result, Worker
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.store import PolicyStore
 from dro_gait.storage.dataset import count_rows
@@ -34,7 +34,7 @@ class TrainerNode(BaseNode):
         self._worker: Worker | None = None
         self._finished = Future()
         self._stage, self._swapped = "", False
-        self._last = (True, "idle")
+        self._last = Result(True, "idle")
         self._rows = self._rows_trained = 0
 
         # Reentrant, so that the node answers while a caller waits for training to end.
@@ -50,8 +50,7 @@ class TrainerNode(BaseNode):
 
     def deactivate(self) -> None:
         if self._worker:
-            self._worker.stop()
-            self._finish((False, "training was stopped"))
+            self._finish(Result(False, "training was stopped"))
 
     def tick(self, now: float) -> None:
         if not self._worker:
@@ -59,31 +58,30 @@ class TrainerNode(BaseNode):
             if threshold and self._count_rows() - self._rows_trained >= threshold:
                 self._start()
         elif result := self._worker.result():
-            succeeded, account = result
-            if self._worker.deserves_promotion:
-                account += f"\n{self._promote_unattended()}"
-            self._finish((succeeded, account))
+            if result.approved:
+                result = result._replace(summary=f"{result.summary}\n{self._promote_unattended()}")
+            self._finish(result)
         else:
             if self._worker.stage != self._stage:
                 self._stage = self._worker.stage
                 self.get_logger().info(self._stage.capitalize())
             self.report()
 
-    def status(self) -> tuple[bytes, str, Mapping[str, object]]:
+    def status(self) -> Status:
         values = {"dataset": self._dataset, "candidate": self._store.candidate}
         if self._worker:
             progress = {"progress": f"{self._worker.done:.2f}"}
             return DiagnosticStatus.OK, self._worker.stage, values | progress
-        succeeded, account = self._last
+        succeeded, summary, _ = self._last
         level = DiagnosticStatus.OK if succeeded else DiagnosticStatus.ERROR
-        return level, account.partition("\n")[0], values
+        return level, summary.partition("\n")[0], values
 
     async def _train(self, *_: object) -> Trigger.Response:
         if not self.active or self._worker:
             return Trigger.Response(message="already training" if self._worker else _INACTIVE)
         self._start()
-        succeeded, account = await self._finished
-        return Trigger.Response(success=succeeded, message=account)
+        succeeded, summary, _ = await self._finished
+        return Trigger.Response(success=succeeded, message=summary)
 
     def _swap(self, swap: Callable[[], Policy]) -> Trigger.Response:
         if not self.active:
@@ -108,15 +106,18 @@ class TrainerNode(BaseNode):
         self._rows_trained = self._count_rows()
         self._finished = Future(executor=self.executor)
         rival = self._store.served if self.settings.auto_promote else None
-        self._worker = Worker(self._dataset, self._store.candidate, self.settings, rival)
+        self._worker = Worker(self.settings)
+        self._worker.start("train", self._dataset, self._store.candidate, rival)
 
-    def _finish(self, result: tuple[bool, str]) -> None:
+    def _finish(self, result: Result) -> None:
+        if self._worker:
+            self._worker.stop()
         self._worker, self._stage, self._last = None, "", result
-        succeeded, account = result
+        succeeded, summary, _ = result
         if succeeded:
-            self.get_logger().info(account)
+            self.get_logger().info(summary)
         else:
-            self.get_logger().error(account)
+            self.get_logger().error(summary)
         self._finished.set_result(result)
         self.report()
 

@@ -5,15 +5,18 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dro_gait.config import Settings
-from dro_gait.serving.runner import PolicyOutput, PolicyRunner
+from dro_gait.config.serving import ExploreSettings
+from dro_gait.serving.runner import PolicyOutput
 
 _RATE_WITH_LISTED_GAITS = 0.5
+"""The documented default: half of the segments explore, and half walk as they would have."""
 _DEFAULT_SLACK = 0.25
-"""With no list and no limit, a gait's worst case may exceed the advised one's by this share."""
+"""The documented default: with no list and no limit, a gait may cost a quarter more than usual."""
 
 
 class Draw(NamedTuple):
+    """A gait that is served for a segment, and the chance with which it was chosen."""
+
     gait: str
     propensity: float
     explored: bool
@@ -21,30 +24,30 @@ class Draw(NamedTuple):
 
 
 class Explorer:
-    def __init__(self, settings: Settings, generator: random.Random) -> None:
+    """Chooses the gaits that may be tried on some ground, and draws among them."""
+
+    def __init__(self, settings: ExploreSettings, generator: random.Random) -> None:
         self._settings, self._generator = settings, generator
+        self._listed = frozenset(settings.explore_gaits)
         listed = _RATE_WITH_LISTED_GAITS if settings.explore_gaits else 0.0
         self.rate = listed if settings.explore_rate is None else settings.explore_rate
-        self.paused = False
-        """After a fall, until the robot is upright and moving."""
         self.hold = settings.explore_hold if self.rate else math.inf
-        """How long a draw lasts if nothing ends its segment."""
+        """How long a draw lasts if nothing ends its segment (s)."""
 
-    def candidates(self, runner: PolicyRunner | None, output: PolicyOutput) -> Sequence[str]:
-        if not self.rate or self.paused:
-            return ()
-        listed, limit = self._settings.explore_gaits, self._settings.explore_max_cost
-        if not runner or (advised := runner.worst_cost(output, output.gait)) is None:
+    def candidates(self, output: PolicyOutput) -> frozenset[str]:
+        """Returns the listed gaits, and the policy's allowed gaits that are cheap enough here."""
+        listed, limit = self._listed, self._settings.explore_max_cost
+        if (usual := output.costs.get(output.gait)) is None or (listed and limit is None):
             return listed
         if limit is None:
-            if listed:
-                return listed
-            limit = advised + _DEFAULT_SLACK * abs(advised)
-        others = (g for g in runner.policy.gaits if g not in listed and runner.allows(output, g))
-        return [*listed, *(g for g in others if (runner.worst_cost(output, g) or 0) <= limit)]
+            limit = usual + _DEFAULT_SLACK * abs(usual)
+        return listed | {gait for gait in output.allowed if output.costs[gait] <= limit}
 
     def draw(self, usual: str, pool: Sequence[str], now: float) -> Draw:
-        """`usual` and `pool` have passed every other rule, so the propensity is the true one."""
+        """Returns `usual`, or at the exploration rate a gait of `pool`.
+
+        Both have passed every other rule, so the propensity is the true one.
+        """
         rate = self.rate if pool else 0.0
         explored = bool(rate) and self._generator.random() < rate
         gait = self._generator.choice(pool) if explored else usual

@@ -6,11 +6,14 @@ from pathlib import Path
 from dro_gait.files import write_durably
 
 _REMEMBERED = 64
+"""The messages that are remembered. A latched publisher repeats up to its depth, often 10."""
 _UNREADABLE = "?"
 """No gait's name, so that a damaged file gives the safe gait and not a release."""
 
 
 class Override:
+    """The override that stands, and the messages that have already been handled."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.gait = ""
@@ -24,7 +27,7 @@ class Override:
             self.gait = _UNREADABLE
 
     def accept(self, gait: str, sent: int | None) -> bool:
-        """False for a message handled before, which a latched publisher repeats to a new reader."""
+        """Takes a message, and returns False if it is one that a latched publisher repeats."""
         if sent in self._handled:
             return False
         self.gait = gait.strip()[:100]
@@ -33,4 +36,5 @@ class Override:
         return True
 
     def save(self) -> None:
+        """Writes the override to its file, durably."""
         write_durably(self.path, json.dumps({"gait": self.gait, "handled": self._handled}).encode())

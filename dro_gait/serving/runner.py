@@ -1,79 +1,150 @@
-"""What a policy says of one observation, in the names and the order that the robot uses."""
+"""What a policy or a table of rules says of one observation, in the robot's own names and order."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from dro_gait.arrays import Floats
-from dro_gait.config import Settings
+from dro_gait.config.robot import RobotSettings
+from dro_gait.config.serving import SwitchSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.serving.drift import gelbrich, moments
 from dro_gait.serving.policy import Policy
+from dro_gait.serving.rules import Rules
 
 
 class PolicyOutput(NamedTuple):
+    """The gait that a policy chooses on some ground, and what it knows of the other gaits."""
+
     gait: str
     reason: str
-    point: int | None = None
-    """The row of the policy's tables. None where it has nothing to go by."""
-    inputs: Floats | None = None
+    observation: Sequence[float]
+    """The terrain's fractions, then the context."""
+    allowed: frozenset[str] = frozenset()
+    """The gaits that may run here while a switch is held back."""
+    costs: Mapping[str, float] = {}
+    """Each gait's worst-case cost. Empty where there is nothing to go by."""
+    fall_chances: Mapping[str, float] = {}
+    """The upper limit on each gait's chance of a fall. Empty if the policy has none."""
+    over_fall_limit: bool = False
+    explorable: frozenset[str] = frozenset()
+    """The gaits that exploration may draw here, which the selector fills in."""
 
 
-class PolicyRunner:
-    def __init__(self, policy: Policy, settings: Settings) -> None:
-        check_fit(policy, settings)
-        self.policy, self._safe = policy, settings.safe_gait
-        self._numbers = {gait: number for number, gait in enumerate(policy.gaits)}
-        self._order = [settings.observed.index(name) for name in policy.settings.observed]
-        self._classes = classes = len(policy.terrains)
-        axes = np.eye(len(self._order))
-        swaps = [a - b for a, b in itertools.permutations(axes[:classes], 2)]
+class Runner:
+    """Serves the safe gait everywhere, as the selector does until it has a policy."""
+
+    source: Policy | Rules | None = None
+    gaits: tuple[str, ...] = ()
+
+    def __init__(self, settings: SwitchSettings) -> None:
+        self._safe, self._classes = settings.safe_gait, len(settings.terrains)
         self._margin = settings.switch_hysteresis
-        self._probes = np.array([*swaps, *axes[classes:], *-axes[classes:]])
+        axes, classes = np.eye(len(settings.observed)), self._classes
+        swaps = [a - b for a, b in itertools.permutations(axes[:classes], 2)]
+        self._directions = np.array([*swaps, *axes[classes:], *-axes[classes:]])
 
     def advise(self, observation: Sequence[float]) -> PolicyOutput:
-        policy = self.policy
+        """Returns the choice for one observation: fractions that sum to 1, then the context."""
+        return PolicyOutput(self._safe, "no policy", observation)
+
+    def chooses(self, gait: str, observations: Floats) -> bool:
+        """Returns whether `gait` is chosen on any of (rows, columns) observations."""
+        return gait == self._safe
+
+    def drift(self, observations: Floats) -> float | None:
+        """Returns the distance from the training data to `observations`, if there was training."""
+        return None
+
+    def neighbours(self, observation: Sequence[float]) -> Floats:
+        """Returns the observations that lie `switch.hysteresis` away, one in each direction."""
+        centre, classes = np.array(observation), self._classes
+        if not (self._margin and len(self._directions)):
+            return np.empty((0, len(centre)))
+        reach = self._margin * self._scales(centre)
+        # Ground cannot be purer than pure, so there a gait with a narrow niche gets its turn.
+        reach[:classes] = min(self._margin, 1 - centre[:classes].max())
+        probes: Floats = centre + reach * self._directions
+        ground = probes[:, :classes].clip(min=0)
+        probes[:, :classes] = ground / ground.sum(1, keepdims=True)
+        return probes
+
+    def _scales(self, observation: Floats) -> Floats:
+        """Returns the size of each context, of which the hysteresis is a share."""
+        return abs(observation)
+
+
+class RulesRunner(Runner):
+    """Serves a table of rules, which knows nothing of costs and rules no gait out."""
+
+    source: Rules
+
+    def __init__(self, rules: Rules, settings: SwitchSettings) -> None:
+        super().__init__(settings)
+        if foreign := [g for g in rules.gaits if settings.gaits and g not in settings.gaits]:
+            raise DroGaitError(f"the rules choose {', '.join(foreign)}: add them to `gaits`")
+        if not settings.gaits and settings.safe_gait not in rules.gaits:
+            raise _unknown_safe_gait(settings, "rules'", rules.gaits)
+        self.source, self.gaits = rules, rules.gaits
+        self._allowed = frozenset(settings.gaits or rules.gaits)
+
+    def advise(self, observation: Sequence[float]) -> PolicyOutput:
+        """Returns the gait of the first rule that holds."""
+        return PolicyOutput(self.source.gait(observation), "rules", observation, self._allowed)
+
+    def chooses(self, gait: str, observations: Floats) -> bool:
+        """Returns whether `gait` is chosen on any of (rows, columns) observations."""
+        return gait in self.gaits and self.gaits.index(gait) in self.source.choose(observations)
+
+
+class PolicyRunner(Runner):
+    """Serves a trained policy, whose classes and context may be in another order than ours."""
+
+    source: Policy
+
+    def __init__(self, policy: Policy, settings: SwitchSettings) -> None:
+        super().__init__(settings)
+        check_fit(policy, settings)
+        self.source, self.gaits = policy, policy.gaits
+        self._order = [settings.observed.index(name) for name in policy.settings.observed]
+        self._spans = np.zeros(len(settings.observed))
+        self._spans[self._order[self._classes :]] = np.diff(policy.ranges.ends, axis=0)[0]
+
+    def advise(self, observation: Sequence[float]) -> PolicyOutput:
+        """Returns the policy's gait, or the safe one where the ground is far from the data."""
+        policy, gaits = self.source, self.gaits
         inputs = policy.ranges.scale(np.array([observation[i] for i in self._order]))
         if len(inputs) > self._classes and not policy.ranges.cover(inputs):
-            return PolicyOutput(self._safe, "context out of range")
+            return PolicyOutput(self._safe, "context out of range", observation)
         point, choice = policy.lookup(inputs)
         if not policy.familiar[point]:
-            return PolicyOutput(self._safe, "unfamiliar terrain")
-        return PolicyOutput(policy.gaits[choice], "policy", int(point), inputs)
+            return PolicyOutput(self._safe, "unfamiliar terrain", observation)
+        allowed = frozenset(itertools.compress(gaits, policy.allowed[point].tolist()))
+        costs = dict(zip(gaits, policy.worst_costs[point].tolist(), strict=True))
+        return PolicyOutput(gaits[choice], "policy", observation, allowed, costs)
 
-    def allows(self, output: PolicyOutput, gait: str) -> bool:
-        if output.point is None or gait not in self._numbers:
-            return False
-        return bool(self.policy.allowed[output.point, self._numbers[gait]])
-
-    def worst_cost(self, output: PolicyOutput, gait: str) -> float | None:
-        if output.point is None or gait not in self._numbers:
-            return None
-        return self.policy.worst_costs.item(output.point, self._numbers[gait])
-
-    def borders_on(self, output: PolicyOutput, gait: str) -> bool:
-        """Whether `gait` would be served if a little of the ground were of another class."""
-        if output.inputs is None or not self._margin:
-            return False
-        # Ground cannot be purer than pure, so there a gait with a narrow niche gets its turn.
-        reach = np.full(len(output.inputs), self._margin)
-        reach[: self._classes] = min(self._margin, 1 - output.inputs[: self._classes].max())
-        probes = output.inputs + reach * self._probes
-        ground = probes[:, : self._classes].clip(min=0)
-        probes[:, : self._classes] = ground / ground.sum(1, keepdims=True)
-        points, choices = self.policy.lookup(probes)
-        familiar = self.policy.familiar[points] & self.policy.ranges.cover(probes)
-        chosen = familiar & (choices == self._numbers.get(gait, -1))
-        return bool(chosen.any() or (gait == self._safe and not familiar.all()))
+    def chooses(self, gait: str, observations: Floats) -> bool:
+        """Returns whether `gait` is chosen on any of (rows, columns) observations."""
+        policy = self.source
+        inputs = policy.ranges.scale(observations[:, self._order])
+        points, choices = policy.lookup(inputs)
+        familiar = policy.familiar[points] & policy.ranges.cover(inputs)
+        chosen = gait in self.gaits and self.gaits.index(gait) in choices[familiar]
+        return chosen or (gait == self._safe and not familiar.all())
 
     def drift(self, observations: Floats) -> float:
-        inputs = self.policy.ranges.scale(observations[:, self._order])
-        return gelbrich(self.policy.moments, moments(inputs))
+        """Returns a lower bound on the distance from the training data to `observations`."""
+        inputs = self.source.ranges.scale(observations[:, self._order])
+        return gelbrich(self.source.moments, moments(inputs))
+
+    def _scales(self, observation: Floats) -> Floats:
+        return self._spans
 
 
-def check_fit(policy: Policy, settings: Settings) -> None:
+def check_fit(policy: Policy, settings: RobotSettings) -> None:
+    """Raises DroGaitError unless the policy's classes, context and gaits suit this robot."""
     if set(policy.terrains) != set(settings.terrains):
         raise DroGaitError(
             f"the policy has the classes {', '.join(policy.terrains)}, "
@@ -83,9 +154,13 @@ def check_fit(policy: Policy, settings: Settings) -> None:
         raise DroGaitError(f"the policy depends on {', '.join(lacking)}: add that to `context`")
     known = settings.gaits or policy.gaits
     if settings.safe_gait not in known:
-        raise DroGaitError(
-            f"the safe gait {settings.safe_gait!r} is not among the policy's gaits "
-            f"({', '.join(known)}): set `safe_gait`, or list the robot's `gaits`"
-        )
+        raise _unknown_safe_gait(settings, "policy's", known)
     if foreign := [gait for gait in policy.gaits if gait not in known]:
         raise DroGaitError(f"the policy chooses {', '.join(foreign)}: add them to `gaits`")
+
+
+def _unknown_safe_gait(settings: RobotSettings, whose: str, gaits: Sequence[str]) -> DroGaitError:
+    return DroGaitError(
+        f"the safe gait {settings.safe_gait!r} is not among the {whose} gaits "
+        f"({', '.join(gaits)}): set `safe_gait`, or list the robot's `gaits`"
+    )

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Callable
 
-from dro_gait.config import Settings, Transition
+from dro_gait.config import Transition
+from dro_gait.config.serving import SwitchSettings
 
 BAN = 30.0
-"""Seconds for which a gait that the robot refused is not asked for again."""
+"""Seconds for which a refused gait is not asked for again: long enough to read the error."""
 
 
 class SwitchingConstraints:
-    """A move to the safe gait is never held back."""
+    """Holds switches back by the dwell and the allowed transitions, but never to the safe gait."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: SwitchSettings) -> None:
         self.gait = self._safe = settings.safe_gait
         self._gaits, self._dwell = settings.gaits, settings.switch_dwell
         self._timeout = settings.terrain_timeout
@@ -23,19 +24,24 @@ class SwitchingConstraints:
 
     @property
     def needs_speed(self) -> bool:
+        """Whether any transition depends on the robot's speed."""
         return any(transition.needs_speed for transition in self._transitions)
 
     def hear_speed(self, speed: float, now: float) -> None:
+        """Takes the robot's speed, in m/s."""
         self._speed = speed, now
 
     def ban(self, gait: str, now: float) -> None:
+        """Keeps `gait` from being served for `BAN` seconds, unless it is the safe one."""
         if gait != self._safe:
             self._banned[gait] = now + BAN
 
     def is_banned(self, gait: str, now: float) -> bool:
+        """Returns whether the robot refused `gait` within the last `BAN` seconds."""
         return now < self._banned.get(gait, -math.inf)
 
     def serve(self, gait: str, now: float) -> None:
+        """Notes the gait that is served, and starts the dwell if it is a new one."""
         if gait != self.gait:
             self.gait, self._settled = gait, now + self._dwell
 
@@ -46,12 +52,13 @@ class SwitchingConstraints:
             self._settled = now + self._dwell
 
     def may_try(self, gait: str, now: float) -> bool:
+        """Returns whether exploration may start `gait` now."""
         if gait in (self.gait, self._safe):
             return not self.is_banned(gait, now)
         return now >= self._settled and self._permits(self.gait, gait, now, self._speed_at(now))
 
     def toward(self, goal: str, fit: Callable[[str], bool], now: float) -> tuple[str, str]:
-        """The gait to serve on the way to `goal`, and what kept it from being `goal` itself.
+        """Returns the gait to serve on the way to `goal`, and what kept it from being `goal`.
 
         `fit` says whether a gait will do on this ground. The safe gait always will.
         """
@@ -69,7 +76,7 @@ class SwitchingConstraints:
     def _first_step(
         self, goal: str, fit: Callable[[str], bool], now: float, speed: float | None
     ) -> str | None:
-        """Of a shortest path."""
+        """Returns the first gait on a shortest path of allowed transitions to `goal`."""
         first, frontier = {self.gait: self.gait}, [self.gait]
         for source in frontier:
             for target in self._gaits if self._transitions else (goal,):

@@ -22,6 +22,7 @@ from dro_gait.tools.sandbox import Sandbox
 UNCONSTRAINED = {"switch": {"dwell": 0.0, "hysteresis": 0.0}}
 """Makes a selector answer each terrain on its own, as it should not on a walking robot."""
 _WALK_SECONDS = 4
+"""The length of each of the bundled walks."""
 _TERRAINS = {
     "sand": (1, 0, 0, 0),
     "sand and gravel": (0.7, 0.3, 0, 0),
@@ -34,6 +35,7 @@ _TERRAINS = {
 
 
 def run_demo(folder: Path, say: Callable[[str], None]) -> None:
+    """Logs, trains, serves and reports in `folder`, and tells `say` of each step."""
     records = read_records([EXAMPLE_LOG], Settings())
     log = records.log
     with Sandbox(folder) as sandbox:
@@ -86,7 +88,7 @@ def replay(sandbox: Sandbox, log: Log) -> None:
 
 
 def asker(sandbox: Sandbox) -> Callable[[Sequence[float]], dict[str, str]]:
-    """A function that shows the selector a terrain and returns its decision."""
+    """Returns a function that shows the selector a terrain and returns its decision."""
     decisions = sandbox.record(DiagnosticArray, "decision")
     publisher = sandbox.publisher(Float32MultiArray, "terrain")
     # Even without terrain the selector speaks each second, which shows that it has found us.
@@ -98,8 +100,9 @@ def asker(sandbox: Sandbox) -> Callable[[Sequence[float]], dict[str, str]]:
 
     def ask(terrain: Sequence[float]) -> dict[str, str]:
         decisions.clear()
-        publisher.publish(Float32MultiArray(data=list(map(float, terrain))))
-        sandbox.wait(answers, "decision")
+        message = Float32MultiArray(data=list(map(float, terrain)))
+        # The selector reads best effort, and so loses what comes before it has found the publisher.
+        sandbox.wait(answers, "decision", retry=lambda: publisher.publish(message))
         return answers()[0]
 
     return ask

@@ -25,7 +25,7 @@ from dro_gait.recording.messages import values_of
 
 
 class Sandbox:
-    """A namespace of its own, with `folder` as the nodes' $ROS_HOME."""
+    """A domain and a namespace of their own on loopback, with `folder` as the nodes' $ROS_HOME."""
 
     def __init__(self, folder: Path) -> None:
         isolate()
@@ -59,7 +59,7 @@ class Sandbox:
         self._context.shutdown()
 
     def start(self, name: str, parameters: Mapping[str, Any] = {}) -> "subprocess.Popen[bytes]":
-        """Starts the `selector`, `logger`, `trainer` or `simulator`."""
+        """Starts the node `name`, such as `selector`, with its output in `<name>.log`."""
         file = self.folder / f"{name}.yaml"
         file.write_text(
             yaml.safe_dump({"/**": {"ros__parameters": {"autostart": True, **parameters}}})
@@ -77,40 +77,55 @@ class Sandbox:
         return process
 
     def pause(self, seconds: float) -> None:
+        """Handles messages for `seconds`."""
         end = time.monotonic() + seconds
         self.wait(lambda: time.monotonic() > end, "end", seconds + 5)
 
     def output(self, name: str) -> str:
+        """Returns all that the node `name` has printed."""
         return (self.folder / f"{name}.log").read_text()
 
-    def wait(self, condition: Callable[[], object], what: str, seconds: float = 30) -> None:
-        deadline = time.monotonic() + seconds
+    def wait(
+        self,
+        condition: Callable[[], object],
+        what: str,
+        seconds: float = 30,
+        retry: Callable[[], object] = lambda: None,
+    ) -> None:
+        """Handles messages until `condition` holds. Calls `retry` at once and then each second."""
+        deadline, due = time.monotonic() + seconds, 0.0
         while not condition():
-            if time.monotonic() > deadline:
+            if (now := time.monotonic()) > deadline:
                 raise DroGaitError(f"no {what} after {seconds:g} s: see the logs in {self.folder}")
+            if now >= due:
+                due = now + 1
+                retry()
             self._executor.spin_once(timeout_sec=0.02)
 
     def wait_for_status(self, name: str, key: str, value: str) -> None:
+        """Waits until the node `name` shows `value` under `key` on `/diagnostics`."""
         self.wait(lambda: self.diagnostics.get(name, {}).get(key) == value, f"{key} of {value}")
 
     def publisher(self, kind: Any, topic: str, qos: QoSProfile = LOSSLESS, readers: int = 1) -> Any:
+        """Returns a new publisher, once it has `readers` subscribers."""
         publisher = self.node.create_publisher(kind, topic, qos)
         self.wait(lambda: publisher.get_subscription_count() >= readers, f"reader of {topic}")
         return publisher
 
     def record(self, kind: Any, topic: str, qos: QoSProfile = LOSSLESS) -> list[Any]:
-        """A list that grows during each `wait`."""
+        """Returns a list of the topic's messages, which grows during each `wait`."""
         messages: list[Any] = []
         self.node.create_subscription(kind, topic, lambda message: messages.append(message), qos)
         return messages
 
     def request(self, service: str, kind: Any = Trigger, **fields: Any) -> Any:
-        """The future of a service's response."""
+        """Calls a service once it is there, and returns the future of its response."""
         client = self.node.create_client(kind, service)
         self.wait(client.service_is_ready, service)
         return client.call_async(kind.Request(**fields))
 
     def call(self, service: str, kind: Any = Trigger, **fields: Any) -> Any:
+        """Calls a service, and returns its response."""
         future = self.request(service, kind, **fields)
         self.wait(future.done, f"answer from {service}", 120)
         return future.result()

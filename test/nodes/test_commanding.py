@@ -8,19 +8,17 @@ from std_msgs.msg import Float32MultiArray, String
 from std_srvs.srv import SetBool
 
 from dro_gait import DroGaitError, Settings
-from dro_gait.nodes.command import Payloads
+from dro_gait.nodes.command import payloads
 from dro_gait.nodes.interfaces import build
 from dro_gait.recording.messages import values_of
-from dro_gait.serving.commander import Attempt
 from dro_gait.tools.demo import asker
 
 SAND, MUD = (1, 0, 0, 0), (0, 0, 1, 0)
 
 
 def robot(crawl, trot, **command):
-    payloads = {"crawl": crawl, "trot": trot}
-    command |= {"payloads": payloads, "timeout": 0.3}
-    return {"gaits": list(payloads), "safe_gait": "crawl", "command": command}
+    command |= {"payloads": {"crawl": crawl, "trot": trot}, "timeout": 0.3}
+    return {"gaits": ["crawl", "trot"], "safe_gait": "crawl", "command": command}
 
 
 BY_SERVICE = robot(
@@ -65,7 +63,7 @@ def test_a_service_is_called_on_change_and_a_refusal_is_never_called_executed(
     else:
         sandbox.wait(lambda: ask(SAND)["reason"] == "robot refused trot", "refusal")
         sandbox.wait(lambda: "too tired" in sandbox.diagnostics["selector"]["summary"], "report")
-        assert calls == [False, True, True, True, False]
+        assert calls == [False, True, False]
         assert ("trot", "true") not in {
             (v["gait"], v["executed"]) for v in map(values_of, decisions)
         }
@@ -102,7 +100,7 @@ def test_a_topic_is_repeated_when_the_robot_disagrees_and_ends_on_the_safe_gait(
 )
 def test_a_mistake_in_a_command_is_found_before_the_walk(change, complaint):
     with pytest.raises(DroGaitError, match=complaint):
-        Payloads(Settings.parse(BY_SERVICE | {"command": BY_SERVICE["command"] | change}))
+        payloads(Settings.parse(BY_SERVICE | {"command": BY_SERVICE["command"] | change}))
 
 
 def test_fields_are_nested_converted_and_kept_in_range():
@@ -115,12 +113,3 @@ def test_fields_are_nested_converted_and_kept_in_range():
     ):
         with pytest.raises(DroGaitError, match="cannot be"):
             build(kind, fields)
-
-
-def test_a_payload_may_name_the_previous_gait():
-    both = {"name": ["{previous}"]}
-    payloads = Payloads(
-        Settings.parse(robot(both, both, topic="stop", type="sensor_msgs/JointState"))
-    )
-    assert payloads.message(Attempt("trot", "crawl")).name == ["crawl"]
-    assert payloads.message(Attempt("crawl", "crawl")) is None

@@ -1,4 +1,6 @@
 import signal
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -49,3 +51,29 @@ def test_without_autostart_it_waits_for_a_lifecycle_manager(sandbox):
         ).success
     sandbox.wait(lambda: gaits, "gait")
     assert gaits[0].data == "crawl"
+
+
+def test_a_second_selector_stands_down_but_a_restart_after_a_kill_does_not(sandbox):
+    first = sandbox.start("selector")
+    sandbox.wait(lambda: "selector" in sandbox.diagnostics, "selector")
+    assert sandbox.start("selector").wait(30) == 1
+    assert "another selector_node is running" in sandbox.output("selector").splitlines()[-1]
+    assert first.poll() is None
+    first.kill()
+    first.wait()
+    sandbox.pause(0.1)
+    again = sandbox.start("selector", {"policy": "example"})
+    sandbox.wait(lambda: sandbox.diagnostics.get("selector", {}).get("policy_id"), "restart")
+    assert again.poll() is None
+
+
+def test_a_failed_activation_gives_one_line(sandbox):
+    script = """if True:
+        import sys
+        from dro_gait.nodes import main, trainer
+        def activate(self): raise RuntimeError("no such\\ntopic")
+        trainer.TrainerNode.activate = activate
+        sys.exit(main.trainer())"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=30)
+    assert done.returncode == 1
+    assert done.stderr == b"trainer_node: could not activate: no such topic\n"

@@ -78,7 +78,7 @@ def test_transitions_lead_through_other_gaits_and_wait_for_speed():
     assert answers(selector, (0, SAND), (2, SAND)) == ["trot", "trot"]
     gaits = []
     for now, speed in ((3, 0.5), (4, math.nan), (5, 1.2)):
-        selector.hear_speed(speed, now)
+        selector.hear_motion(0, speed, now)
         gaits += answers(selector, (now, SAND))
     assert gaits == ["trot", "trot", "gallop"]
     # The only way to a trot is through the safe gait.

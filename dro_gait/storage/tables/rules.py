@@ -8,41 +8,34 @@ from dro_gait.config.conditions import COMPARISON, Condition
 from dro_gait.config.robot import RobotSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.serving.rules import Rule, Rules
-from dro_gait.storage.tables.table import Table
+from dro_gait.storage.tables.headers import read_small_csv
 
 MAX_RULES = 1000
+"""Far more than a person writes. A decision may have to try each of them."""
+_MAX_BYTES = 1000 * MAX_RULES
 _ANYTHING = ("", "*", "-", "any")
 
 
 def read_rules(path: Path, settings: RobotSettings, gaits: Sequence[str] = ()) -> Rules:
     """Reads rules that may name `gaits` or `settings.gaits`, or any gait if both are empty."""
-    table = Table(path, ["gait"], Table(path, ["gait"]).header)
-    known = list(map(column_name, settings.observed))
-    # Ignoring a misspelt class would widen its rules without a word.
-    for name in (name for name in table.header if name not in known):
-        if any(map(COMPARISON.match, table.labels(name).names)):
-            raise DroGaitError(
-                f"{path} has a column `{name}`: use {', '.join(known)}, "
-                "or set `terrains` or `context`"
-            )
-    named = _cells(table, "gait")
-    if len(named) > MAX_RULES:
-        raise DroGaitError(f"{path} has {len(named):,} rules, and the limit is {MAX_RULES:,}")
+    header, lines = _read_lines(path, settings)
+    at = header.index("gait")
     choices = list(dict.fromkeys((*gaits, *settings.gaits)))
-    spellings = choices or [*reversed(named), settings.safe_gait]
+    spellings = choices or [*(cells[at] for _, cells in reversed(lines)), settings.safe_gait]
+    columns = {
+        n: header.index(column_name(n)) for n in settings.observed if column_name(n) in header
+    }
     rows = []
-    columns = {name: _cells(table, name) for name in settings.observed if name in table}
-    for row, name in enumerate(named):
+    for number, cells in lines:
+        place, name = f"{path}, row {number}", cells[at]
         if not name or not name.isprintable():
-            raise DroGaitError(f"{table.place(row)}: `gait` must be a name")
+            raise DroGaitError(f"{place}: `gait` must be a name")
         if not (gait := spelled_as(name, spellings)):
-            raise DroGaitError(
-                f"{table.place(row)}: there is {', '.join(choices)}, but no {name!r}"
-            )
+            raise DroGaitError(f"{place}: there is {', '.join(choices)}, but no {name!r}")
         conditions: list[Condition] = []
-        for column, cells in columns.items():
-            place = f"{table.place(row)}: `{column}` is {cells[row]!r}"
-            conditions += _parse(cells[row], column, column in settings.terrains, place)
+        for column, index in columns.items():
+            cell = f"{place}: `{column}` is {cells[index]!r}"
+            conditions += _parse(cells[index], column, column in settings.terrains, cell)
         rows.append(Rule(gait, tuple(conditions)))
     if all(rule.conditions for rule in rows):
         raise DroGaitError(f"{path} needs a last row with only a gait, for all other terrain")
@@ -51,9 +44,29 @@ def read_rules(path: Path, settings: RobotSettings, gaits: Sequence[str] = ()) -
     return rules
 
 
-def _cells(table: Table, name: str) -> list[str]:
-    labels = table.labels(name)
-    return [labels.names[code] for code in labels.codes]
+def _read_lines(
+    path: Path, settings: RobotSettings
+) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """Returns the header, and the number and the cells of each row that holds more than a note."""
+    # Looked at first, since reading a huge file or a pipe would hold up the selector.
+    if path.stat().st_size > _MAX_BYTES or not path.is_file():
+        raise DroGaitError(f"{path} is not a table of rules: it is over 1 MB, or no file")
+    header, lines = read_small_csv(path, ["gait"])
+    known = list(map(column_name, settings.observed))
+    used = [index for index, name in enumerate(header) if name in ("gait", *known)]
+    for index, name in enumerate(header):
+        if index in used and header.count(name) > 1:
+            raise DroGaitError(f"{path} has two columns named `{name}`: rename one")
+        # Ignoring a misspelt class would widen its rules without a word.
+        if index not in used and any(COMPARISON.match(cells[index]) for _, cells in lines):
+            raise DroGaitError(
+                f"{path} has a column `{name}`: use {', '.join(known)}, "
+                "or set `terrains` or `context`"
+            )
+    lines = [line for line in lines if any(line[1][index] for index in used)]
+    if len(lines) > MAX_RULES:
+        raise DroGaitError(f"{path} has {len(lines):,} rules, and the limit is {MAX_RULES:,}")
+    return header, lines
 
 
 def _parse(cell: str, name: str, is_fraction: bool, place: str) -> Iterator[Condition]:

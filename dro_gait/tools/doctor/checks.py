@@ -9,7 +9,7 @@ from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
-from dro_gait.nodes.command import Payloads
+from dro_gait.nodes.command import payloads
 from dro_gait.recording import power
 from dro_gait.recording.clock import AGREEMENT, seconds
 from dro_gait.recording.motion import TiltEstimator, tilt_of
@@ -160,7 +160,7 @@ def _command(graph: Graph, settings: Settings) -> Iterator[Finding]:
             yield Finding(gait.name, "nothing follows it", "subscribe to it, or set `command`")
         return
     try:
-        Payloads(settings)
+        payloads(settings)
     except DroGaitError as error:
         yield Finding("command", "its settings cannot be used", str(error))
     topic = graph.topics.get("command")
