@@ -40,7 +40,7 @@ class Caller:
         self.delays: list[float] = []
         self._answers, self._decisions = (
             sandbox.node.create_subscription(
-                kind, prefix + topic, print, LOSSLESS, callback_group=Unwatched()
+                kind, prefix + topic, lambda _: None, LOSSLESS, callback_group=Unwatched()
             )
             for kind, topic in ((String, "gait"), (DiagnosticArray, "decision"))
         )

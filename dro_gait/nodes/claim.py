@@ -28,7 +28,12 @@ class Claim:
         topic, qos = f"_{role}_claim", best_effort(20)
         self._publisher = node.create_publisher(String, topic, qos)
         self._subscription = node.create_subscription(
-            String, topic, print, qos, callback_group=Unwatched(), event_callbacks=no_events()
+            String,
+            topic,
+            lambda _: None,
+            qos,
+            callback_group=Unwatched(),
+            event_callbacks=no_events(),
         )
         self._listening_since = time.monotonic()
         self._own = self._rival = ""

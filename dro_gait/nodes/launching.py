@@ -37,7 +37,7 @@ def node_action(
     def start(context: LaunchContext) -> list[Node]:
         given = context.launch_configurations
         overrides = _overrides(given, texts, (*_SWITCHES, *switches))
-        return [_node(executable, given, [_existing(given["params_file"]), overrides])]
+        return [_node(executable, given, [_checked_file(given), overrides])]
 
     return OpaqueFunction(function=start)
 
@@ -53,8 +53,10 @@ def simulation_action() -> OpaqueFunction:
         chosen = {
             key: _truth(given[key]) if key == "gui" else given[key] for key in Scene.meanings()
         }
-        shift, file = SHIFTS[Scene.parse(chosen).shift], _existing(given["params_file"])
-        values = parameters_of(shift, read_parameters(Path(file)) if file else {})
+        shift, file = SHIFTS[Scene.parse(chosen).shift], _checked_file(given)
+        values = parameters_of(
+            shift, read_parameters(Path(file), given["namespace"]) if file else {}
+        )
         # Not the files of `params_file`, which belong to a real robot.
         values |= {name: ParameterValue(given[name], value_type=str) for name in _FILES}
         values |= _overrides(given, (), _SWITCHES)
@@ -78,7 +80,8 @@ def bag_action() -> OpaqueFunction:
             raise DroGaitError(f"`record_bag` must be true or false, not {wanted!r}")
         if not wanted:
             return []
-        settings = Settings.load(given["params_file"]) if given["params_file"] else Settings()
+        file = _checked_file(given)
+        settings = Settings.load(file, given["namespace"]) if file else Settings()
         dataset = dataset_path(given["dataset"] or settings.dataset, given["namespace"])
         folder = dataset.parent / "bags" / time.strftime("%Y-%m-%d_%H-%M-%S")
         # Humble's default storage, SQLite, holds no message definitions.
@@ -116,8 +119,15 @@ def _truth(text: str) -> bool | str:
     return {"true": True, "1": True, "false": False, "0": False}.get(text.lower(), text)
 
 
-def _existing(named: str) -> str:
-    # launch_ros only warns of a missing file, and the robot would run on default settings.
-    if named and not full_path(named).is_file():
-        raise DroGaitError(f"there is no params_file at {full_path(named)}: check the path")
-    return named and str(full_path(named))
+def _checked_file(given: Mapping[str, str]) -> str:
+    """Returns the full path of `params_file`, if there is one.
+
+    Given a missing file, or settings under a heading that names no node, launch_ros would start
+    the robot on default settings.
+    """
+    if not given["params_file"]:
+        return ""
+    if not (path := full_path(given["params_file"])).is_file():
+        raise DroGaitError(f"there is no params_file at {path}: check the path")
+    read_parameters(path, given["namespace"])
+    return str(path)

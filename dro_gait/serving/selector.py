@@ -105,6 +105,12 @@ class Selector:
         """Notes that the robot reported a segment, so the next observation may draw afresh."""
         self._explorer.hold, self._robot_reports, self._draw = math.inf, True, None
 
+    def finish_segment(
+        self, terrain: Sequence[float], gait: str, outcomes: Mapping[str, float], now: float
+    ) -> None:
+        """Takes a segment that the robot has walked. `outcomes` holds any context too."""
+        self.end_segment()
+
     def refused(self, gait: str, now: float) -> Decision:
         """Returns the safe gait, and leaves alone for a while the gait that the robot refused."""
         self._constraints.ban(gait, self._time(now))
