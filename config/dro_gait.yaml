@@ -41,6 +41,21 @@
     imu_up: [0.0, 0.0, 1.0]              # up, in the IMU's frame when the robot is level
     transition_time: 0.5                 # s after a switch that are left out of the energy
     stuck_time: 3.0                      # s of effort without progress
+    stuck_without_cmd_vel: false         # true takes stepping legs for effort, if no cmd_vel comes
+    tilt:                                # for an `imu` topic that is no sensor_msgs/Imu
+      type: ""
+      field: ""                          # the orientation, such as imu_state.quaternion
+      order: xyzw                        # or wxyz, rpy
+      acceleration: ""                   # the accelerometer, which checks the orientation
+    joints:                              # for a `joint_states` topic that is no JointState
+      type: ""
+      effort: ""                         # such as motor_state.tau_est
+      velocity: ""
+      position: ""
+    gait_actual:                         # for a `gait_actual` topic that is no String
+      type: ""
+      field: data
+      # values: {trot: [2, 3]}           # the values of that field that mean each gait
     energy:
       source: joints                     # or battery, fields
       # joints: [fl_hip, fl_knee]        # those that count; if unset, all

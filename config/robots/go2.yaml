@@ -13,7 +13,14 @@
         trot_run: {header: {identity: {api_id: 1062}}}
         economic: {header: {identity: {api_id: 1063}}}
     topics:
+      odom: /utlidar/robot_odom
+      imu: /lowstate                     # /utlidar/imu is the lidar's own, and not the body's
       power: /lowstate
+    tilt:
+      type: unitree_go/msg/LowState
+      field: imu_state.quaternion
+      order: wxyz
+      acceleration: imu_state.accelerometer
     energy:
       source: fields
       type: unitree_go/msg/LowState

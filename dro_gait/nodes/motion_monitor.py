@@ -12,9 +12,10 @@ from std_msgs.msg import Float64
 from dro_gait.config import Settings
 from dro_gait.nodes.interfaces import resolve
 from dro_gait.nodes.messages import best_effort
-from dro_gait.recording.join import DroppedError, holds_fall
+from dro_gait.recording.join import holds_fall
 from dro_gait.recording.messages import read_outcome
 from dro_gait.recording.motion import FallDetector, Odometer, Pose, TiltEstimator, tilt_of
+from dro_gait.recording.problems import DroppedError
 from dro_gait.serving.selector import Selector
 
 

@@ -1,1 +1,1 @@
-"""From what a robot publishes to segments: the same code live and from bags."""
+"""Turns what a robot publishes into segments, with the same code live and from bags."""

@@ -9,22 +9,26 @@ from dro_gait.errors import DroGaitError
 ANNOUNCEMENT = "run"
 _MEASURING = (
     *("robot", "mass", "source", "topics", "terrain_source", "terrain_timeout", "labels"),
-    *("look_ahead", "imu_up", "transition_time", "stuck_time", "energy"),
+    *("look_ahead", "imu_up", "transition_time", "stuck_time", "stuck_without_cmd_vel"),
+    *("energy", "tilt", "joints", "gait_actual"),
 )
 
 
 class Announcement(NamedTuple):
+    """A run's id, and the parameters that decide how its rows are measured."""
+
     run: str
     parameters: dict[str, Any]
 
     @classmethod
     def of(cls, run: str, settings: Settings) -> "Announcement":
+        """Returns the announcement of a run with these settings."""
         shown = (*_MEASURING, "terrains")
         return cls(run, {k: v for k, v in settings.parameters().items() if _group(k) in shown})
 
     @classmethod
     def parse(cls, text: str) -> "Announcement | None":
-        """None for someone else's message on a topic of the same name."""
+        """Reads a message's text. Someone else's message on a topic of this name gives None."""
         try:
             content = json.loads(text)
             return cls(str(content["dro_gait_run"]), dict(content["settings"]))
@@ -32,10 +36,11 @@ class Announcement(NamedTuple):
             return None
 
     def text(self) -> str:
+        """Returns the text of the message."""
         return json.dumps({"dro_gait_run": self.run, "settings": self.parameters})
 
     def fill_in(self, settings: Settings) -> Settings:
-        """The logger's settings, wherever the user has left the default."""
+        """Returns `settings` with the logger's values wherever the user has left the default."""
         if (
             classes := tuple(self.parameters.get("terrains", settings.terrains))
         ) != settings.terrains:

@@ -4,28 +4,57 @@ import bisect
 import math
 from typing import Any, NamedTuple
 
-from dro_gait.config import Settings
+from dro_gait.config.perception import LabelSettings
+from dro_gait.config.robot import ObservationSettings
+from dro_gait.recording.problems import Problem
 
 MAX_ENTRIES = 200_000
+"""A limit on memory for when nothing ends a segment: over an hour of decisions at 50 Hz."""
+
+NO_GAIT = Problem(
+    "no gait",
+    "gait",
+    "or `gait_actual` names no gait that is known to have run",
+    "publish one, and check `gaits` and `topics.gait_actual`",
+)
+
+
+def no_terrain(settings: LabelSettings) -> Problem:
+    """Returns the problem of a segment on unknown ground."""
+    streams = [f"context/{name}" for name in settings.context]
+    if len(settings.terrains) > 1 or not streams:
+        streams.insert(0, "terrain" if settings.terrain_source == "fractions" else "labels")
+    cause = "".join(f"or `{name}` " for name in streams[1:]) + "was silent, unusable or yet to come"
+    fix = "publish it steadily, and check `terrain_timeout` and `look_ahead`"
+    return Problem("no terrain", streams[0], cause, fix)
 
 
 class LoggedDecision(NamedTuple):
+    """What was observed at one time, and the gait that was in force."""
+
     stamp: float
     gait: str | None
     """None if the robot was not given the gait, or did not take it."""
     terrain: tuple[float, ...] | None
     propensity: float | None
     context: tuple[float, ...] = ()
+    shift: float | None = None
+    """The shift that an adapting selector estimated."""
+
+    def columns(self) -> dict[str, float]:
+        """Returns the further numbers that are stored with a segment that this decision began."""
+        return {} if self.shift is None else {"shift": self.shift}
 
 
 class Timeline:
-    """Values, each in force until the next."""
+    """Holds values that are each in force until the next."""
 
     def __init__(self) -> None:
         self.times: list[float] = []
         self._values: list[Any] = []
 
     def add(self, time: float, value: Any) -> None:
+        """Puts `value` in force from `time`."""
         index = bisect.bisect_right(self.times, time)
         self.times.insert(index, time)
         self._values.insert(index, value)
@@ -33,11 +62,12 @@ class Timeline:
             self.forget_before(self.times[MAX_ENTRIES // 4])
 
     def at(self, time: float) -> tuple[float, Any]:
-        """Since when, and what. None before the first value."""
+        """Returns when the value in force at `time` began, and the value, which may be None."""
         index = bisect.bisect_right(self.times, time)
         return (self.times[index - 1], self._values[index - 1]) if index else (-math.inf, None)
 
     def forget_before(self, time: float) -> None:
+        """Drops the values that were no longer in force at `time`."""
         index = max(0, bisect.bisect_right(self.times, time) - 1)
         del self.times[:index], self._values[:index]
 
@@ -50,40 +80,46 @@ class Timeline:
 
 
 class History:
-    """Decisions, or without a selector the bare topics. `actual` overrules either's gait."""
+    """Holds the decisions or, without a selector, the bare topics. `gait_actual` overrules both."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ObservationSettings) -> None:
         contexts = (f"context/{name}" for name in settings.context)
         names = "decision", "terrain", "gait", "gait_actual", *contexts
         self.timelines = {name: Timeline() for name in names}
         self._decisions, self._terrain, self._gait, self._actual, *self._context = (
             self.timelines.values()
         )
+        self._has_one_class = len(settings.terrains) == 1
+        self._observed = self._context if self._has_one_class else [self._terrain]
+
+    @property
+    def expires(self) -> bool:
+        """Whether silence makes the state unknown. It does not if there is nothing to observe."""
+        return bool(self._observed or self._decisions.times)
 
     @property
     def latest(self) -> float:
         """The time of the last decision or observation."""
-        return max(self._decisions.times[-1:] + self._terrain.times[-1:], default=-math.inf)
+        timelines = self._decisions, *self._observed
+        return max((each.times[-1] for each in timelines if each.times), default=-math.inf)
 
     def at(self, time: float) -> LoggedDecision:
-        """Its stamp is that of the observation."""
+        """Returns the state at `time`, stamped with when it was observed."""
         stamp, decision = self._decisions.at(time)
         if decision:
-            _, gait, terrain, propensity, context = decision
+            _, gait, terrain, propensity, context, shift = decision
         else:
-            (stamp, terrain), gait, propensity = (
-                self._terrain.at(time),
-                self._gait.at(time)[1],
-                None,
-            )
+            stamp = max((timeline.at(time)[0] for timeline in self._observed), default=time)
+            terrain = (1.0,) if self._has_one_class else self._terrain.at(time)[1]
+            gait, propensity, shift = self._gait.at(time)[1], None, None
             context = tuple(timeline.at(time)[1] for timeline in self._context)
             terrain = None if None in context else terrain
         if (actual := self._actual.at(time)[1]) is not None and actual != gait:
             gait, propensity = actual or None, None
-        return LoggedDecision(stamp, gait, terrain, propensity, context)
+        return LoggedDecision(stamp, gait, terrain, propensity, context, shift)
 
     def between(self, start: float, end: float) -> list[LoggedDecision]:
-        """Each state in force from `start` until `end`, stamped with when it began."""
+        """Returns each state in force from `start` until `end`, stamped with when it began."""
         changes = set()
         for timeline in self.timelines.values():
             times = timeline.times
@@ -97,12 +133,13 @@ class History:
         ]
 
     def rewind(self, time: float) -> None:
-        """The clock went back to `time`. A gait, which may be sent only once, stays in force."""
+        """Drops all that came after `time`. A gait, which may be sent only once, stays in force."""
         for timeline in self.timelines.values():
             last = timeline.cut(time)
             if last is not None and timeline in (self._gait, self._actual):
                 timeline.add(time, last)
 
     def forget_before(self, time: float) -> None:
+        """Drops all that was no longer in force at `time`."""
         for timeline in self.timelines.values():
             timeline.forget_before(time)

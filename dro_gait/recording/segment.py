@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Segment:
+    """One row of a log, before it is stored."""
+
     stamp: float
     """When it began, in seconds on the ROS clock."""
     duration: float
@@ -13,4 +15,4 @@ class Segment:
     gait: str
     propensity: float | None
     outcomes: Mapping[str, float]
-    """And any context."""
+    """The outcomes, the context and any further numeric columns, by name."""

@@ -1,130 +1,167 @@
 """Cuts steps of telemetry into segments of one gait."""
 
 import math
-from collections import Counter, deque
+from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from dro_gait.config import Settings
-from dro_gait.recording.history import History, LoggedDecision
-from dro_gait.recording.motion import FallDetector, Odometer, Pose
+from dro_gait.config.recording import RecordingSettings
+from dro_gait.recording import power
+from dro_gait.recording.clock import MAX_GAP, STEPS_PER_SECOND
+from dro_gait.recording.history import NO_GAIT, History, LoggedDecision, no_terrain
+from dro_gait.recording.odometry import CHORD, JUMPED
+from dro_gait.recording.problems import Findings, Problem
 from dro_gait.recording.segment import Segment
-from dro_gait.recording.signals import MAX_GAP, STEPS_PER_SECOND, Step
+from dro_gait.recording.signals import NO_ODOMETRY, Step
 
 GRAVITY = 9.80665
 STILL = 2.0
-"""Seconds without a stride after which a robot that is not trying is standing."""
+"""A robot that takes longer than this over a chord, and is not trying, is standing (s)."""
 SHORTEST = 0.25
-"""The share of `segment_length` that a row's energy must be measured over."""
+"""The share of `segment_length` over which energy must be measured: about one gait cycle."""
 _ONSET_WITHIN = 1.0
-_FASTEST = 15.0
-"""No legged robot is faster (m/s), so odometry that is has jumped."""
+"""A body topples in less time than this, so a fall's onset is sought no further back (s)."""
+_LONGER_PATH = 1.3
+"""Chords cannot be longer than the path. This allows for a twist that is filtered or biased."""
+
+_TOO_SHORT = Problem(
+    "too short",
+    "odom",
+    "shows under a quarter of a segment between two stops or switches",
+    "if that is common, raise `switch.dwell` or lower `segment_length`",
+)
+_DISAGREES = Problem(
+    "odometry disagrees",
+    "odom",
+    "has a pose that travels much further than its twist",
+    "set `topics.odom` to smooth odometry with one publisher",
+)
+_MOTIONLESS = Problem(
+    "no energy",
+    "joint_states",
+    "shows no motion of the joints while the robot walks",
+    "publish their velocities or positions, or set `energy.source`",
+)
 
 
 @dataclass
-class _Open:
+class _OpenSegment:
     start: float
     end: float
-    gait: str | None
-    propensity: float | None
+    decision: LoggedDecision
+    """The one in force at the start."""
     carried: float = 0.0
     """How far the segment before overran, which this one makes up for."""
     walked: float = 0.0
     measured: float = 0.0
     """The distance over which `work` was done: transitions and starts are in neither."""
+    reach: float = 0.0
+    """The distance by the twist."""
     work: float = 0.0
     tilt: float = 0.0
     steps: int = 0
+    has_moved_joints: bool = False
     seen: list[tuple[float, ...]] = field(default_factory=list)
-    powers: list[float] = field(default_factory=list)
-    """Since the last stride."""
-    flaw: str = ""
+    powers: list[power.Power] = field(default_factory=list)
+    """Those since the last chord."""
+    tilt_problems: list[Problem] = field(default_factory=list)
+    power_problem: Problem | None = None
 
 
 class Segmenter:
-    def __init__(self, settings: Settings, history: History, dropped: Counter[str]) -> None:
+    """Collects in `finished` a segment for each stretch of one gait, and for each failure."""
+
+    def __init__(self, settings: RecordingSettings, history: History, findings: Findings) -> None:
         self.finished: list[Segment] = []
-        self._settings, self._history, self._dropped = settings, history, dropped
-        self._odometer = Odometer(settings.segment_length)
-        self._fall_detector = FallDetector(settings.limits["tilt"].limit)
-        self._open: _Open | None = None
+        self._settings, self._history, self._findings = settings, history, findings
+        self._open: _OpenSegment | None = None
         self._recent: deque[tuple[Step, LoggedDecision]] = deque(
             maxlen=round(_ONSET_WITHIN * STEPS_PER_SECOND)
         )
         self._ahead: deque[tuple[float, tuple[float, ...] | None]] = deque()
         self._last_seen: tuple[float, ...] | None = None
-        self._pose: Pose | None = None
-        self._stride_began = self._trying_since = -math.inf
-        self._measure_from = -math.inf
+        self._steady = settings.limits["tilt"].limit / 2
+        self._distance, self._is_placed = 0.0, False
+        self._chord_began = self._trying_since = self._measure_from = -math.inf
         self._can_stick = False
 
     def add(self, step: Step) -> None:
-        stride = self._advance(step)
+        """Takes the next step."""
+        self._follow_odometry(step)
         state = self._underfoot(self._history.at(step.time), step.time)
         self._recent.append((step, state))
-        if self._fall_detector.update(step.tilt, stride > 0):
+        if step.fell:
             self._fall(step)
-        if self._fall_detector.fallen:
+        if step.fallen:
+            self._open, self._can_stick, self._chord_began = None, False, -math.inf
             return
-        if self._open and self._open.gait != state.gait:
+        if self._open and self._open.decision.gait != state.gait:
             self.close()
             self._measure_from = step.time + self._settings.transition_time
-        segment = self._open = self._open or _Open(
-            step.time, step.time, state.gait, state.propensity
-        )
+        segment = self._open = self._open or _OpenSegment(step.time, step.time, state)
         self._note(segment, step, state)
-        if stride and step.pose:
-            self._stride(segment, stride, step.pose.time)
-        if stride or self._odometer.turned or not step.trying or not step.pose:
+        if step.chord and step.pose:
+            self._add_chord(segment, step.chord, step.pose.time)
+        if step.chord or step.turned or not step.trying or not step.pose:
             self._trying_since = step.time
         stalled = step.time - self._trying_since
         if self._can_stick and stalled >= self._settings.stuck_time:
             self._can_stick = False
             self._emit(segment, step.time, stuck=1.0)
-        elif step.time - self._stride_began >= STILL and not (self._can_stick and stalled):
+        elif step.time - self._chord_began >= STILL and not (self._can_stick and stalled):
             # Without `cmd_vel`, legs that start moving on the spot may only be marking time.
             self._can_stick &= step.commanded
             self.close()
 
     def close(self) -> None:
-        """Ends the open segment at its last stride."""
+        """Ends the open segment at its last chord."""
         segment, self._open = self._open, None
         if not segment or not segment.walked:
             return
-        if segment.flaw:
-            self._dropped[segment.flaw] += 1
-        elif 2 * len(segment.seen) < segment.steps:
-            self._dropped["no terrain"] += 1
-        elif "energy" not in self._outcomes(segment):
-            self._dropped["too short"] += 1
-        elif segment.work <= 0:
-            self._dropped["negative energy: check the sign of `energy.scale`"] += 1
+        if problem := self._problem(segment):
+            self._findings.drop(problem)
         else:
             self._emit(segment, segment.end)
 
     def unfinished(self) -> Segment | None:
-        """What a crash would cut short."""
+        """Returns the open segment, which a crash would cut short."""
         segment = self._open
         return self._row(segment, segment.end) if segment and segment.walked else None
 
-    def _advance(self, step: Step) -> float:
-        before, pose = self._pose, step.pose
-        self._pose = pose
-        if before and pose:
-            elapsed = max(pose.time - before.time, 1 / STEPS_PER_SECOND)
-            if math.dist(before.position, pose.position) <= _FASTEST * elapsed:
-                return self._odometer.advance(pose)
-        if before:
-            self._dropped["odometry jumped" if pose else "gap in odometry"] += 1
+    def _problem(self, segment: _OpenSegment) -> Problem | None:
+        """Returns why a segment without a failure cannot be a row, if it cannot."""
+        if problems := segment.tilt_problems:
+            return max(problems, key=problems.count)
+        if segment.power_problem:
+            return segment.power_problem
+        if 2 * len(segment.seen) < segment.steps:
+            return no_terrain(self._settings)
+        if segment.measured < SHORTEST * self._settings.segment_length:
+            return _TOO_SHORT
+        if segment.measured > _LONGER_PATH * segment.reach + CHORD:
+            return _DISAGREES
+        if not segment.has_moved_joints:
+            return _MOTIONLESS
+        if segment.work <= 0:
+            return power.NEGATIVE.about(power.ROLES[self._settings.energy_source])
+        return None
+
+    def _follow_odometry(self, step: Step) -> None:
+        pose, was_placed, self._is_placed = step.pose, self._is_placed, bool(step.pose)
+        self._distance += step.chord
+        if pose and was_placed and not pose.jumped:
+            return
+        if was_placed:
+            self._findings.drop(JUMPED if pose else NO_ODOMETRY)
             self.close()
             self._ahead.clear()
-        self._odometer.anchor, self._stride_began = pose, -math.inf
-        return 0.0
+        self._chord_began = -math.inf
 
     def _underfoot(self, state: LoggedDecision, time: float) -> LoggedDecision:
+        """Returns `state` with the terrain that was seen `look_ahead` metres ago."""
         fresh = time - state.stamp <= self._settings.terrain_timeout + MAX_GAP
-        terrain, here = state.terrain if fresh else None, self._odometer.total
+        terrain, here = state.terrain if fresh else None, self._distance
         if terrain:
             self._last_seen = (*terrain, *state.context)
         if reach := self._settings.look_ahead:
@@ -135,70 +172,76 @@ class Segmenter:
                 ahead.popleft()
             known = len(state.context) == len(self._settings.context) and None not in state.context
             terrain = ahead[0][1] if ahead[0][0] <= here and known else None
-        return state._replace(terrain=terrain)
+        return state if terrain is state.terrain else state._replace(terrain=terrain)
 
-    def _note(self, segment: _Open, step: Step, state: LoggedDecision) -> None:
+    def _note(self, segment: _OpenSegment, step: Step, state: LoggedDecision) -> None:
         segment.powers.append(step.power)
         segment.steps += 1
+        segment.reach += step.pose.reach if step.pose else 0.0
+        segment.has_moved_joints |= step.power.moving
         if state.terrain:
             segment.seen.append((*state.terrain, *state.context))
-        if math.isnan(step.tilt):
-            segment.flaw = "no tilt"
-        elif not self._fall_detector.upright:
-            segment.flaw = "never upright"
+        if step.tilt_problem:
+            segment.tilt_problems.append(step.tilt_problem)
         else:
             segment.tilt = max(segment.tilt, step.tilt)
 
-    def _stride(self, segment: _Open, length: float, time: float) -> None:
-        began, powers = self._stride_began, segment.powers
-        self._stride_began, segment.powers, self._can_stick = time, [], True
+    def _add_chord(self, segment: _OpenSegment, length: float, time: float) -> None:
+        began, powers, settings = self._chord_began, segment.powers, self._settings
+        self._chord_began, segment.powers, self._can_stick = time, [], True
         segment.walked, segment.end = segment.walked + length, max(time, segment.start)
-        # A stride that began before the segment is out of a standstill, or of another gait.
+        # A chord that began before the segment is out of a standstill, or of another gait.
         if began >= max(self._measure_from, segment.start):
-            work = math.fsum(powers) / len(powers) * (time - began)
-            if math.isnan(work):
-                segment.flaw = segment.flaw or "no energy"
+            if problem := next((each.problem for each in powers if each.problem), None):
+                segment.power_problem = segment.power_problem or problem
             else:
-                segment.work, segment.measured = segment.work + work, segment.measured + length
-        if (surplus := segment.carried + segment.walked - self._settings.segment_length) > -1e-6:
+                watts = math.fsum(each.watts for each in powers) / len(powers)
+                watts = watts * settings.energy_scale + settings.energy_idle
+                segment.work += watts * (time - began)
+                segment.measured += length
+        if (surplus := segment.carried + segment.walked - settings.segment_length) > -1e-6:
             self.close()
-            state, carried = self._recent[-1][1], min(surplus, self._settings.segment_length / 2)
-            self._open = _Open(time, time, state.gait, state.propensity, carried)
+            carried = min(surplus, settings.segment_length / 2)
+            self._open = _OpenSegment(time, time, self._recent[-1][1], carried)
 
     def _fall(self, step: Step) -> None:
-        """It belongs to the gait that ran as the tilt began, not to one chosen on the way down."""
+        """Blames the gait that ran as the tilt began, and not one chosen on the way down."""
         earlier = [pair for pair in self._recent if pair[1].gait] or list(self._recent)
-        steady = [pair for pair in earlier if self._fall_detector.is_steady(pair[0].tilt)]
+        steady = [pair for pair in earlier if pair[0].tilt < self._steady]
         onset, state = steady[-1] if steady else earlier[0]
         segment = self._open
-        if not segment or segment.gait != state.gait:
-            segment = _Open(onset.time, onset.time, state.gait, state.propensity)
+        if not segment or segment.decision.gait != state.gait:
+            segment = _OpenSegment(onset.time, onset.time, state)
         if not segment.seen and self._last_seen:
             segment.seen.append(self._last_seen)
         segment.tilt = step.tilt
         self._emit(segment, step.time, fell=1.0)
         self._ahead.clear()
-        self._can_stick, self._stride_began = False, -math.inf
 
-    def _emit(self, segment: _Open, end: float, **events: float) -> None:
+    def _emit(self, segment: _OpenSegment, end: float, **events: float) -> None:
         self._open = None
         if row := self._row(segment, end, **events):
             self.finished.append(row)
         else:
-            lacking = "no terrain" if segment.gait else "no gait"
-            self._dropped[f"{lacking}, at a fall" if events else lacking] += 1
+            problem = no_terrain(self._settings) if segment.decision.gait else NO_GAIT
+            effect = f"{problem.effect}, at a fall" if events else problem.effect
+            self._findings.drop(problem._replace(effect=effect))
 
-    def _row(self, segment: _Open, end: float, **events: float) -> Segment | None:
-        if not (segment.gait and segment.seen):
+    def _row(self, segment: _OpenSegment, end: float, **events: float) -> Segment | None:
+        decision = segment.decision
+        if not (decision.gait and segment.seen):
             return None
         means, classes = np.mean(segment.seen, 0).tolist(), len(self._settings.terrains)
         context = dict(zip(self._settings.context, means[classes:], strict=True))
-        numbers = {"fell": 0.0, "stuck": 0.0} | self._outcomes(segment) | events | context
+        numbers = {"fell": 0.0, "stuck": 0.0} | self._outcomes(segment) | events
+        numbers |= decision.columns() | context
         timing = segment.start, end - segment.start
-        return Segment(*timing, tuple(means[:classes]), segment.gait, segment.propensity, numbers)
+        return Segment(*timing, tuple(means[:classes]), decision.gait, decision.propensity, numbers)
 
-    def _outcomes(self, segment: _Open) -> dict[str, float]:
-        outcomes = {"tilt": segment.tilt}
-        if segment.measured >= SHORTEST * self._settings.segment_length:
+    def _outcomes(self, segment: _OpenSegment) -> dict[str, float]:
+        outcomes = {"tilt": segment.tilt, "distance": segment.walked}
+        # A failure is a row whatever else is wrong, but only a sound energy goes with it.
+        is_sound = segment.work > 0 and segment.has_moved_joints
+        if is_sound and segment.measured >= SHORTEST * self._settings.segment_length:
             outcomes["energy"] = segment.work / (self._settings.mass * GRAVITY * segment.measured)
         return outcomes

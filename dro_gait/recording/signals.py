@@ -1,178 +1,154 @@
-"""Telemetry at any rates and in any order of arrival, as steps of one length."""
+"""Turns telemetry, at any rates and in any order of arrival, into checked steps of one length."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from dro_gait.config import Settings
+from dro_gait.config.recording import RecordingSettings
 from dro_gait.recording import power
-from dro_gait.recording.clock import Clock, Follower, seconds
-from dro_gait.recording.motion import Pose, TiltEstimator, tilt_of
+from dro_gait.recording.clock import (
+    MAX_GAP,
+    STEPS_PER_SECOND,
+    Clock,
+    SampleBuffer,
+    seconds,
+    stamp_of,
+)
+from dro_gait.recording.joints import JointPower
+from dro_gait.recording.odometry import JUMPED, Odometer, OdometryChecker, Pose
+from dro_gait.recording.problems import Findings, Problem, silent
+from dro_gait.recording.tilt import FallDetector, TiltEstimator
 
-STEPS_PER_SECOND = 10
-MAX_GAP = 0.5
-"""Silence after which a stream's value is unknown (s)."""
-_MAX_POWER_GAP = 1.5
-"""The same for a battery or other fields, which often come once a second."""
 _LAG = 0.2
-"""How long a step waits for a decision or a gait that belongs in it (s)."""
-_STEPPING = 0.5
-"""A joint this fast (rad/s) belongs to a robot that is trying to walk."""
+"""How long a step waits for a decision or a gait that belongs in it: two periods at 10 Hz (s)."""
 _COMMANDED = 0.1
-_MAX_JOINT_GROUPS = 32
+"""A slower command (m/s) may cover too few chords within `stuck_time` to show progress."""
+_COMMAND_GAP = 1.0
+"""A command holds for this long (s), which is longer than drivers go on obeying one."""
 _SHOWN_SILENCE = 20
+"""Of a long silence, only this many steps are made. They outlast every stream's longest gap."""
+_PATIENCE = 5 * STEPS_PER_SECOND
+"""Odometry that is absent for this many steps is not just slow to be discovered."""
+
+NO_ODOMETRY = silent("gap in odometry", "odom")
+_SECOND_SOURCE = Problem(
+    "odometry left out",
+    "odom",
+    "has a second publisher, with the frames {0}",
+    "set `topics.odom` to odometry with one publisher",
+)
 
 
 class Step(NamedTuple):
+    """What the robot did during a tenth of a second."""
+
     time: float
-    """Its middle."""
-    power: float
-    """The mean; NaN if unknown."""
-    tilt: float
-    """The peak; NaN if unknown."""
+    """The middle of the step."""
     pose: Pose | None
+    chord: float
+    """The length of the chord that the step completed, or 0."""
+    turned: bool
+    tilt: float
+    """The peak, or NaN if unknown."""
+    tilt_problem: Problem | None
+    """Why the tilt is unknown, or cannot be that of a walking robot."""
+    fell: bool
+    fallen: bool
+    """True from a fall until the robot is upright and moving again."""
+    power: power.Power
     trying: bool
+    """Whether the robot is trying to walk."""
     commanded: bool
     """Whether `trying` comes from `cmd_vel`, and not from the legs."""
 
 
-class _Signal:
-    """A stream's samples, gathered by step until that step is taken."""
+class OdometryFilter:
+    """Follows one publisher of odometry, where several share the topic under different frames."""
 
-    def __init__(self, clock: Clock, max_gap: float = MAX_GAP) -> None:
-        self.place = Follower(clock).place
-        self.cells: dict[int, list[Any]] = defaultdict(list)
-        self.latest = -math.inf
-        self._floor = self._held_at = -(2**62)
-        self._held: list[Any] = []
-        self._max_gap = round(max_gap * STEPS_PER_SECOND)
-        self._seen, self._heard = self.latest, -math.inf
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._frames, self._heard = findings, ("", ""), -math.inf
 
-    def add(self, time: float, sample: Any) -> None:
-        self.latest, cell = time, int(time * STEPS_PER_SECOND)
-        # A late sample joins the next step, since it may be the one that shows a fall.
-        self.cells[cell if cell > self._floor else self._floor].append(sample)
-
-    def replace(self, time: float, sample: Any) -> None:
-        """For a stream of which only each step's last sample matters."""
-        self.latest = time
-        self.cells[max(int(time * STEPS_PER_SECOND), self._floor)] = [sample]
-
-    def take(self, cell: int) -> list[Any]:
-        """The step's samples, or the last ones if the gap is short."""
-        if samples := self.cells.pop(cell, None):
-            self._held, self._held_at = samples, cell
-        return self._held if cell - self._held_at <= self._max_gap else []
-
-    def close_before(self, cell: int | None) -> None:
-        if cell is not None:
-            self._floor = cell
-            for key in [key for key in self.cells if key < cell]:
-                del self.cells[key]
-
-    def is_live(self, now: float) -> bool:
-        if self.latest != self._seen:
-            self._seen, self._heard = self.latest, now
-        return now - self._heard < MAX_GAP
+    def stamp(self, message: Any, arrival: float) -> float | None:
+        """Returns the message's stamp, or None if it is to be left out."""
+        frames = message.header.frame_id, message.child_frame_id
+        if frames != self._frames and abs(arrival - self._heard) < MAX_GAP:
+            self._findings.note(_SECOND_SOURCE.about(" and ".join(frames)))
+            return None
+        self._frames, self._heard = frames, arrival
+        return seconds(message.header.stamp)
 
 
 class Signals:
-    def __init__(self, settings: Settings, clock: Clock) -> None:
-        self._settings, self._clock = settings, clock
-        self._uprightness = TiltEstimator(settings.imu_up).uprightness
-        self._of_fields = power.FieldPower(settings)
-        self.restart()
+    """Gathers the streams of one unbroken timeline, and checks them against each other."""
 
-    def restart(self) -> None:
-        settings, clock = self._settings, self._clock
-        self._odom, self._imu, self._legs = _Signal(clock), _Signal(clock), _Signal(clock)
-        self._cmd_vel = _Signal(clock, 1.0)
-        self._joints: dict[tuple[str, ...], tuple[_Signal, power.JointPower]] = {}
-        self._powers = (
-            [] if settings.energy_source == "joints" else [_Signal(clock, _MAX_POWER_GAP)]
+    def __init__(self, settings: RecordingSettings, clock: Clock, findings: Findings) -> None:
+        self._settings, self._clock, self._findings = settings, clock, findings
+        self._odom, self._imu = SampleBuffer(clock), SampleBuffer(clock)
+        self._cmd_vel = SampleBuffer(clock, _COMMAND_GAP)
+        self.meter = (
+            JointPower(settings, clock, findings)
+            if settings.energy_source == "joints"
+            else power.MeteredPower(settings, clock)
         )
+        self._odometer = Odometer(settings.segment_length)
+        self._fall_detector = FallDetector(settings.limits["tilt"].limit)
+        self._odometry, self._tilt = OdometryChecker(findings), TiltEstimator(settings, findings)
         self._next: int | None = None
+        self._unplaced = 0
 
     def add_odometry(self, message: Any, time: float) -> None:
-        self._odom.replace(time, (time, message))
+        """Takes odometry, with its time on the clock that it leads."""
+        self._odom.add(time, (time, message))
 
     def add_imu(self, message: Any, arrival: float) -> None:
+        """Takes a message of the topic `imu`."""
         imu = self._imu
-        if (cosine := self._uprightness(message)) == cosine:
-            imu.add(imu.place(arrival, seconds(message.header.stamp)), cosine)
-
-    def add_joints(self, message: Any, arrival: float) -> None:
-        """Several publishers may each send some of the joints."""
-        names = tuple(message.name)
-        if not (group := self._joints.get(names) or self._new_group(names)):
-            return
-        signal, power_of = group
-        time, speeds = (
-            signal.place(arrival, seconds(message.header.stamp)),
-            message.velocity.tolist(),
-        )
-        signal.add(time, power_of(message.effort.tolist(), speeds))
-        # One sign of life is enough for a step.
-        if time - self._legs.latest > 0.05 and speeds and max(speeds) > _STEPPING:
-            self._legs.add(time, True)
-
-    def add_battery(self, message: Any, arrival: float) -> None:
-        self._add_power(power.of_battery(message), message, arrival)
-
-    def add_fields(self, message: Any, arrival: float) -> None:
-        self._add_power(self._of_fields(message), message, arrival)
+        imu.add(imu.place(arrival, stamp_of(message)), message)
 
     def add_command(self, message: Any, arrival: float) -> None:
-        """A Twist, stamped or not."""
+        """Takes a Twist, stamped or not."""
         linear = getattr(message, "twist", message).linear
         self._cmd_vel.add(arrival + self._clock.offset, math.hypot(linear.x, linear.y))
 
     def steps(self, now: float) -> Iterator[Step]:
-        """Those that every live stream has passed. `now` only says which streams are live."""
-        sensors = [self._odom, self._imu, *self._powers]
+        """Yields the steps that every live stream has passed. `now` only says which are live."""
+        sensors = [self._odom, self._imu, *self.meter.buffers]
         live = [s.latest - _LAG for s in sensors if now < math.inf and s.is_live(now)]
         until = min(live) if live else max(s.latest for s in sensors) + 1 / STEPS_PER_SECOND
         last = int(max(until, -1e15) * STEPS_PER_SECOND)
-        for cell in sorted({cell for signal in sensors for cell in signal.cells if cell < last}):
-            # Of a long silence, only enough steps to show that it is one.
+        for cell in sorted({cell for sensor in sensors for cell in sensor.cells if cell < last}):
             start = cell if self._next is None else self._next
             yield from map(self._step, range(start, min(cell, start + _SHOWN_SILENCE)))
             yield self._step(cell)
             self._next = cell + 1
-        for signal in (*sensors, self._legs, self._cmd_vel):
-            signal.close_before(self._next)
+        for buffer in (*sensors, self._cmd_vel):
+            buffer.close_before(self._next)
 
     def _step(self, cell: int) -> Step:
-        settings, watts = self._settings, 0.0 if self._powers else math.nan
-        for signal in self._powers:
-            known = [sample for sample in signal.take(cell) if abs(sample) < 1e15]
-            watts += math.fsum(known) / len(known) if known else math.nan
-        poses, speeds, legs = (s.take(cell) for s in (self._odom, self._cmd_vel, self._legs))
-        pose = Pose.of(*poses[-1]) if poses else None
-        commanded = self._cmd_vel.latest > -math.inf
-        return Step(
-            (cell + 0.5) / STEPS_PER_SECOND,
-            watts * settings.energy_scale + settings.energy_idle,
-            tilt_of(min(self._imu.take(cell), default=math.nan)),
-            pose if pose and math.isfinite(sum(pose.position) + pose.heading) else None,
-            bool(speeds and speeds[-1] >= _COMMANDED if commanded else legs),
-            commanded,
-        )
+        time, odometry = (cell + 0.5) / STEPS_PER_SECOND, self._odom.take(cell)
+        pose = self._odometry.pose(odometry)
+        chord, detector = self._odometer.advance(pose), self._fall_detector
+        tilt, problem = self._tilt.measure(time, self._imu.take(cell), odometry, pose, chord)
+        fell = detector.update(time, tilt, chord > 0)
+        if not (problem or detector.upright or detector.fallen):
+            problem = self._tilt.askew()
+        drawn, speeds = self.meter.take(cell), self._cmd_vel.take(cell)
+        if commanded := self._cmd_vel.latest > -math.inf:
+            trying = bool(speeds) and speeds[-1] >= _COMMANDED
+        else:
+            trying = drawn.stepping and self._settings.stuck_without_cmd_vel
+        self._count_faults(pose, problem, drawn)
+        motion = pose, chord, self._odometer.turned, tilt, problem, fell, detector.fallen
+        return Step(time, *motion, drawn, trying, commanded)
 
-    def _new_group(self, names: tuple[str, ...]) -> tuple[_Signal, power.JointPower] | None:
-        power_of = power.JointPower(names, self._settings)
-        if not power_of.picked or len(self._joints) >= _MAX_JOINT_GROUPS:
-            return None
-        # The same joints in another order are the same stream.
-        twin = next((s for known, (s, _) in self._joints.items() if set(known) == set(names)), None)
-        if not twin:
-            self._powers.append(twin := _Signal(self._clock))
-            twin.close_before(self._next)
-        self._joints[names] = twin, power_of
-        return twin, power_of
-
-    def _add_power(self, watts: float, message: Any, arrival: float) -> None:
-        stamp = getattr(getattr(message, "header", None), "stamp", None)
-        signal = self._powers[0]
-        signal.add(signal.place(arrival, seconds(stamp) if hasattr(stamp, "sec") else 0.0), watts)
+    def _count_faults(self, pose: Pose | None, tilt: Problem | None, drawn: power.Power) -> None:
+        findings, settings = self._findings, self._settings
+        findings.steps += 1
+        self._unplaced = 0 if pose else self._unplaced + 1
+        if self._unplaced == _PATIENCE:
+            findings.note(NO_ODOMETRY)
+        if drawn.watts * settings.energy_scale < 0:
+            findings.faults[power.NEGATIVE.about(power.ROLES[settings.energy_source])] += 1
+        for problem in (tilt, drawn.problem, NO_ODOMETRY if not pose else pose.jumped and JUMPED):
+            if problem:
+                findings.faults[problem] += 1

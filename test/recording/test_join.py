@@ -1,12 +1,12 @@
 import math
 import random
-from collections import Counter
 
 import pytest
 
 from dro_gait import Settings
 from dro_gait.recording.history import LoggedDecision
 from dro_gait.recording.join import Joiner, Report
+from dro_gait.recording.problems import Findings
 
 SAND, MUD = (1, 0, 0, 0), (0, 0, 1, 0)
 WALKED, FELL = {"energy": 2.0, "tilt": 0.1}, {"energy": 2.0, "tilt": 0.9}
@@ -14,12 +14,13 @@ SWITCH = [LoggedDecision(0, "trot", SAND, 0.8), LoggedDecision(2, "crawl", MUD, 
 
 
 def join(decisions, reports):
-    joiner = Joiner(Settings(), dropped := Counter())
+    joiner = Joiner(Settings(), findings := Findings())
     for decision in decisions:
         joiner.add_decision(decision)
     for report in reports:
         joiner.add_report(report)
-    return joiner.take(math.inf, reports[-1].source), dict(dropped)
+    rows = joiner.take(math.inf, reports[-1].source)
+    return rows, {problem.effect: count for problem, count in findings.losses.items()}
 
 
 def test_terrain_is_the_mean_over_time_and_propensity_the_first():
@@ -59,7 +60,7 @@ def test_the_gait_that_the_robot_names_wins_and_has_no_propensity():
 
 def test_a_decision_that_was_not_executed_gives_its_terrain_and_never_its_gait():
     shadow = [LoggedDecision(0, None, SAND, None)]
-    assert join(shadow, [Report("outcome", 0, 2, WALKED)]) == ([], {"no gait known to have run": 1})
+    assert join(shadow, [Report("outcome", 0, 2, WALKED)]) == ([], {"no gait": 1})
     (row,), _ = join(shadow, [Report("outcome", 0, 2, WALKED, "pace")])
     assert (row.gait, row.terrain, row.propensity) == ("pace", SAND, None)
 
@@ -68,7 +69,7 @@ def test_a_run_has_one_source():
     rows, dropped = join(
         SWITCH, [Report("cost", None, 2, {"cost": 2}), Report("outcome", 0, 2, WALKED)]
     )
-    assert ([row.outcomes for row in rows], dropped) == ([WALKED], {"second source, cost": 1})
+    assert ([row.outcomes for row in rows], dropped) == ([WALKED], {"second source": 1})
 
 
 @pytest.mark.parametrize(
@@ -76,8 +77,8 @@ def test_a_run_has_one_source():
     [
         (Report("outcome", -9, -5, WALKED), "no decision"),
         (Report("outcome", 100, 104, WALKED), "no decision"),
-        (Report("outcome", 0, 2, {"energy": 1}), "there is neither `tilt` nor `cost`"),
-        (Report("cost", None, 2, {"cost": math.nan}), "there is neither `energy` nor `cost`"),
+        (Report("outcome", 0, 2, {"tilt": 0.1}), "unusable report"),
+        (Report("cost", None, 2, {"cost": math.nan}), "unusable report"),
     ],
 )
 def test_what_cannot_be_joined_is_counted_by_reason(report, reason):
@@ -85,7 +86,7 @@ def test_what_cannot_be_joined_is_counted_by_reason(report, reason):
 
 
 def test_a_looping_bag_does_not_mix_its_passes():
-    joiner = Joiner(Settings(), Counter())
+    joiner = Joiner(Settings(), Findings())
     for gait in ("trot", "crawl"):
         for stamp in range(4):
             joiner.add_decision(LoggedDecision(stamp, gait, SAND, 1))
@@ -95,7 +96,7 @@ def test_a_looping_bag_does_not_mix_its_passes():
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_order_of_arrival_changes_nothing(seed):
-    rng, joiner = random.Random(seed), Joiner(Settings(), Counter())
+    rng, joiner = random.Random(seed), Joiner(Settings(), Findings())
     gaits = rng.choices(["crawl", "trot", "pace"], k=40)
     decisions = [LoggedDecision(tick / 10, gaits[tick // 10], SAND, 1) for tick in range(400)]
     reports = [Report("cost", None, i + 1, {"cost": i / 10}) for i in range(40)]

@@ -1,5 +1,6 @@
 import math
 import random
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -14,15 +15,19 @@ TROT, CRAWL = Phase(16.1), Phase(16.1, "crawl", speed=0.3, power=90, tilt=0.05, 
 STAND = Phase(10, speed=0, power=0)
 
 
+def effects(findings):
+    return dict(Counter(problem.effect for problem in findings.losses.elements()))
+
+
 def cut(messages, every=50, **settings):
     recorder = Recorder(Settings.parse(settings))
-    inputs, rows = recorder.situation() | recorder.reports() | recorder.telemetry(), []
+    inputs, rows = recorder.inputs(), []
     for count, (arrival, topic, message) in enumerate(messages):
         if topic in inputs:
             inputs[topic].handle(message, arrival)
         if count % every == 0:
             rows += recorder.take(arrival)
-    return rows + recorder.finish(), dict(recorder.dropped)
+    return rows + recorder.finish(), effects(recorder.findings)
 
 
 def column(rows, name):
@@ -73,7 +78,7 @@ def test_the_gait_that_really_ran_is_logged():
 @pytest.mark.parametrize("marking_time", [0, 60])
 def test_standing_costs_nothing_and_marking_time_from_rest_is_not_stuck(marking_time):
     rest = [STAND, replace(STAND, power=marking_time)]
-    rows, _ = cut(walk([*rest, TROT, *rest, TROT]), **{"energy.idle": 60})
+    rows, _ = cut(walk([*rest, TROT, *rest, TROT]), energy={"idle": 60}, stuck_without_cmd_vel=True)
     assert column(rows, "energy") == pytest.approx([2 * TROT.energy] * len(rows), rel=0.07)
     assert len(rows) == 10
     assert not any(column(rows, "stuck"))
@@ -81,7 +86,9 @@ def test_standing_costs_nothing_and_marking_time_from_rest_is_not_stuck(marking_
 
 def test_effort_without_progress_is_stuck_once_unless_the_robot_was_told_to_stop():
     messages = list(walk([Phase(4), Phase(10, speed=0, terrain=MUD), Phase(4)]))
-    (stuck,) = [row for row in cut(messages)[0] if row.outcomes["stuck"]]
+    assert not any(column(cut(messages)[0], "stuck"))
+    rows, _ = cut(messages, stuck_without_cmd_vel=True)
+    (stuck,) = [row for row in rows if row.outcomes["stuck"]]
     assert stuck.terrain[2] > 0.5
     for commanded, count in ((0.0, 0), (0.5, 1)):
         twists = [

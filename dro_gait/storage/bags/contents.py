@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 
 from dro_gait.config import Settings
 from dro_gait.recording.announcement import ANNOUNCEMENT, Announcement
-from dro_gait.recording.recorder import Input, Recorder
+from dro_gait.recording.messages import STRING
+from dro_gait.recording.recorder import Recorder
+from dro_gait.recording.topics import Input
 from dro_gait.storage.bags import decoding, topics
 from dro_gait.storage.bags.bag import Bag
 from dro_gait.storage.bags.storage import Storage, Topic, opened
 
-_STRING = ("std_msgs/msg/String",)
-
 
 @dataclass
 class Contents:
+    """The topics of a bag, and what is wrong with its files."""
+
     topics: dict[str, Topic] = field(default_factory=dict)
     messages_read: int = 0
     warnings: list[str] = field(default_factory=list)
@@ -23,18 +25,19 @@ class Contents:
     """The first on each topic that has one."""
 
     def settings(self, given: Settings) -> Settings:
-        """With the logger's own, if the bag holds them."""
+        """Returns `given`, filled in with the logger's own settings if the bag holds them."""
         announced = self.announcement(given)
         return announced.fill_in(given) if announced else given
 
     def announcement(self, settings: Settings) -> Announcement | None:
+        """Returns the first announcement of the robot that `settings` names, if there is one."""
         announcing = [self.topics[name] for name in self.announcements]
-        name = topics.cast(announcing, {ANNOUNCEMENT: _STRING}, settings).get(ANNOUNCEMENT)
+        name = topics.cast(announcing, {ANNOUNCEMENT: STRING}, settings).get(ANNOUNCEMENT)
         return self.announcements.get(name or "")
 
 
 def survey(bag: Bag, *, count: bool = False) -> Contents:
-    """`count` reads every message, and otherwise the files' own indexes are believed."""
+    """Lists what a bag holds. `count` reads every message, in place of the files' indexes."""
     contents = Contents()
     for file in bag.files:
         with opened(file) as storage:
@@ -54,17 +57,14 @@ def survey(bag: Bag, *, count: bool = False) -> Contents:
                 contents.warnings.append(
                     f"{file} was cut short; its first {read:,} messages are intact"
                 )
-    if bag.missing:
-        contents.warnings.append(
-            f"{bag.path} lacks {', '.join(bag.missing)}, which its metadata lists"
-        )
+    contents.warnings += bag.warnings
     if bag.declared is not None:
         compare_counts(contents.messages_read, bag.declared, bag.path, contents.warnings)
     return contents
 
 
 def plan(contents: Contents, settings: Settings) -> tuple[dict[str, str], list[str]]:
-    """The topic of each role that will be read, and the roles that the bag lacks."""
+    """Returns the topic of each role, which two roles may share, and those the bag lacks."""
     settings = contents.settings(settings)
     recorder, available = Recorder(settings), list(contents.topics.values())
 
@@ -80,13 +80,13 @@ def plan(contents: Contents, settings: Settings) -> tuple[dict[str, str], list[s
     elif recorder.source in reports:
         roles[recorder.source] = reports[recorder.source]
     if contents.announcements:
-        roles |= topics.cast(available, {ANNOUNCEMENT: _STRING}, settings)
+        roles |= topics.cast(available, {ANNOUNCEMENT: STRING}, settings)
     return roles, topics.lacking(roles, recorder.source, settings)
 
 
 def _find_announcements(storage: Storage, contents: Contents) -> None:
     for topic in storage.topics:
-        named = topic.name.endswith(f"/{ANNOUNCEMENT}") and topic.type in _STRING
+        named = topic.name.endswith(f"/{ANNOUNCEMENT}") and topic.type in STRING
         if named and topic.name not in contents.announcements:
             decode, kind = decoding.decoder(topic, storage.is_ros1)
             for *_, data in itertools.islice(storage.messages([topic.name]), 1):
@@ -98,5 +98,6 @@ def _find_announcements(storage: Storage, contents: Contents) -> None:
 
 
 def compare_counts(read: int, declared: int, place: object, warnings: list[str]) -> None:
+    """Adds a warning if fewer messages were read from `place` than it declares."""
     if read < declared:
         warnings.append(f"{place} declares {declared:,} messages, but only {read:,} could be read")

@@ -1,4 +1,4 @@
-"""From a topic's bytes to its messages."""
+"""Decodes a topic's bytes into messages."""
 
 import re
 from collections.abc import Callable
@@ -16,59 +16,57 @@ from rosbags.typesys import (
 from rosbags.typesys.store import Typestore
 
 from dro_gait.errors import DroGaitError
+from dro_gait.storage.bags.definitions import DEFINITIONS
 from dro_gait.storage.bags.storage import Topic
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _RULE = "=" * 80
-# Bags from Humble and earlier hold no definitions, and this one is in no standard store.
-_CLASSIFICATION = f"""std_msgs/Header header\nObjectHypothesis[] results
-{_RULE}\nMSG: vision_msgs/ObjectHypothesis\nstring class_id\nfloat64 score"""
-# The same bytes, with the unused numbers at the end as one array, which decodes much faster.
-_SLIM = {
-    "slim/msg/Imu": "std_msgs/Header header\ngeometry_msgs/Quaternion orientation\n"
-    "float64[33] orientation_covariance",
-    "slim/msg/Odometry": "std_msgs/Header header\nstring child_frame_id\nslim/Placed pose",
-    "slim/msg/Placed": "geometry_msgs/Pose pose\nfloat64[78] rest",
-}
-_SLIM_NAMES = {"sensor_msgs/msg/Imu": "slim/msg/Imu", "nav_msgs/msg/Odometry": "slim/msg/Odometry"}
+_IMU, _SLIM_IMU = "sensor_msgs/msg/Imu", "slim/msg/Imu"
+# The same bytes as an Imu, with the unused numbers as part of one array, which decodes faster.
+_SLIM_IMU_FIELDS = """std_msgs/Header header
+geometry_msgs/Quaternion orientation
+float64[21] orientation_covariance
+geometry_msgs/Vector3 linear_acceleration
+float64[9] linear_acceleration_covariance"""
 
 
 def decoder(topic: Topic, is_ros1: bool) -> tuple[Callable[[bytes, str], Any], str]:
-    """A function of the bytes and the type's name, and that name."""
-    store, name = _standard(is_ros1), _SLIM_NAMES.get(topic.type, topic.type)
+    """Returns a function of a message's bytes and its type's name, and the name to give it."""
+    store, name = _standard(is_ros1), _SLIM_IMU if topic.type == _IMU else topic.type
     if name not in store.types:
         store = _extended(name, topic.definition, is_ros1)
     return store.deserialize_ros1 if is_ros1 else store.deserialize_cdr, name
 
 
 def is_packed(data: bytes) -> bool:
-    """Whether the bag compresses each message. Only its metadata says so, and that may be lost."""
+    """Returns whether a message is compressed. The metadata that says so may be lost."""
     return data[:4] == _ZSTD
 
 
 def unpack(data: bytes) -> bytes:
+    """Returns a compressed message's bytes."""
     return zstandard.ZstdDecompressor().decompressobj().decompress(data)
 
 
 @cache
 def _standard(is_ros1: bool) -> Typestore:
     store = get_typestore(Stores.ROS1_NOETIC if is_ros1 else Stores.ROS2_HUMBLE)
-    for name, definition in _SLIM.items():
-        store.register(get_types_from_msg(definition, name))
+    store.register(get_types_from_msg(_SLIM_IMU_FIELDS, _SLIM_IMU))
     return store
 
 
 @cache
 def _extended(name: str, definition: str, is_ros1: bool) -> Typestore:
-    if not definition and name == "vision_msgs/msg/Classification":
-        definition = _CLASSIFICATION
-    if not definition:
+    if not (definition or name in DEFINITIONS):
         raise DroGaitError(f"the bag does not define {name}: `ros2 bag convert` it to mcap")
     store = _standard.__wrapped__(is_ros1)  # Its own, since bags may disagree on a type.
     try:
-        if definition.startswith(f"{_RULE}\nIDL: "):
-            parts = re.split(f"{_RULE}\nIDL: .*\n", definition)[1:]
-            types = {k: v for part in parts for k, v in get_types_from_idl(part).items()}
+        if not definition:
+            parts = [get_types_from_msg(text, each) for each, text in DEFINITIONS.items()]
+            types = {k: v for part in parts for k, v in part.items()}
+        elif definition.startswith(f"{_RULE}\nIDL: "):
+            texts = re.split(f"{_RULE}\nIDL: .*\n", definition)[1:]
+            types = {k: v for part in texts for k, v in get_types_from_idl(part).items()}
         else:
             types = get_types_from_msg(definition, name)
         store.register({key: value for key, value in types.items() if key not in store.types})

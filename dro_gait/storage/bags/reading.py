@@ -1,4 +1,4 @@
-"""A bag's messages, through the logger's recorder, to records."""
+"""Plays a bag's messages through the logger's recorder, to give records."""
 
 import hashlib
 import itertools
@@ -13,19 +13,30 @@ from rosbags.serde import SerdeError
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
 from dro_gait.recording.announcement import ANNOUNCEMENT, Announcement
+from dro_gait.recording.problems import Problem
 from dro_gait.recording.recorder import Recorder
 from dro_gait.recording.segment import Segment
+from dro_gait.recording.topics import Handler, chained
 from dro_gait.storage.bags import decoding
 from dro_gait.storage.bags.bag import Bag
 from dro_gait.storage.bags.contents import Contents, compare_counts, plan, survey
 from dro_gait.storage.bags.storage import Storage, opened
 from dro_gait.storage.records import Interruption, Records, Run
 
-_BATCH = 500
+_BATCH, _IMAGE_BATCH = 500, 20
+"""Messages are read this many at a time: about a second's worth, and fewer if they are large."""
 _NAMING_MESSAGES = 200
+"""A bag with no announcement is named by a hash of this many of its first messages."""
+_UNDECODABLE = Problem(
+    "undecodable message",
+    "{0}",
+    "has bytes that do not fit its type",
+    "record it with the publisher's own message package, or choose another under `topics`",
+)
 
 
 def read(bag: Bag, settings: Settings, contents: Contents | None = None) -> Records:
+    """Returns the rows that the logger would have written. `contents` saves a second survey."""
     contents = contents or survey(bag)
     try:
         roles, lacking = plan(contents, settings)
@@ -45,11 +56,7 @@ def read(bag: Bag, settings: Settings, contents: Contents | None = None) -> Reco
             expected = sum(t.messages for t in storage.topics if t.name in roles.values())
             compare_counts(playback.play(storage), expected, file, contents.warnings)
     records = playback.finish(contents.cut_short)
-    return replace(records, warnings=tuple(contents.warnings))
-
-
-def _ignore(message: Any, arrival: float) -> None:
-    """For a topic that only an earlier run in the bag used."""
+    return replace(records, warnings=(*contents.warnings, *records.warnings))
 
 
 class _Playback:
@@ -64,16 +71,15 @@ class _Playback:
         self._begin()
 
     def play(self, storage: Storage) -> int:
-        """Returns the number of messages."""
-        roles = {name: role for role, name in self._roles.items()}
+        """Plays one file, and returns the number of its messages."""
         # Each route is [handler, decoder, type], and a new run replaces the handler in place.
         routes = self._routes = {
             t.name: [
-                self._handlers.get(roles[t.name], _ignore),
+                self._handler(t.name),
                 *decoding.decoder(t, storage.is_ros1),
             ]
             for t in storage.topics
-            if t.name in roles
+            if t.name in self._roles.values()
         }
         total, messages = 0, storage.messages(routes)
         for batch in self._batches(messages):
@@ -83,7 +89,7 @@ class _Playback:
                 try:
                     handle(decode(data, kind), nanoseconds / 1e9)
                 except SerdeError:
-                    self._recorder.dropped[f"undecodable message on {source.topic}"] += 1
+                    self._recorder.findings.drop(_UNDECODABLE.about(source.topic))
             self._segments += self._recorder.take(batch[-1][1] / 1e9)
         return total
 
@@ -92,7 +98,7 @@ class _Playback:
         return Records.concatenate(self._parts)
 
     def _batches(self, messages: Iterator[Any]) -> Iterator[list[Any]]:
-        size = 20 if "labels" in self._roles else _BATCH  # Images are large.
+        size = _IMAGE_BATCH if "labels" in self._roles else _BATCH
         while batch := list(itertools.islice(messages, size)):
             if self._started is None:
                 self._started = batch[0][1] / 1e9
@@ -107,12 +113,15 @@ class _Playback:
         self._recorder = recorder = Recorder(self._settings)
         self._segments: list[Segment] = []
         recorder.expect(self._roles)
-        inputs = recorder.situation() | recorder.reports() | recorder.telemetry()
-        self._handlers = {role: entry.handle for role, entry in inputs.items()}
+        self._handlers = {role: entry.handle for role, entry in recorder.inputs().items()}
         self._handlers[ANNOUNCEMENT] = self._on_announcement
-        for role, name in self._roles.items():
-            if name in self._routes:
-                self._routes[name][0] = self._handlers.get(role, _ignore)
+        for name, route in self._routes.items():
+            route[0] = self._handler(name)
+
+    def _handler(self, topic: str) -> Handler:
+        """Serves each role of a topic. One that only an earlier run in the bag used has none."""
+        roles = (role for role, name in self._roles.items() if name == topic)
+        return chained([self._handlers[role] for role in roles if role in self._handlers])
 
     def _on_announcement(self, message: Any, _: float) -> None:
         announced = Announcement.parse(message.data)
@@ -127,10 +136,9 @@ class _Playback:
         name = str(uuid.UUID(bytes=self._opening.digest()[:16]))
         name = self._announced.run if self._announced else name
         measured = settings.mass, recorder.energy_source, settings.segment_length
-        run = Run("bag", self._started, settings.robot, *measured)
+        run = Run("bag", self._started, settings.robot, *measured, recorder.tilt_reference)
         cut = recorder.unfinished() if cut_short else None
         interruptions = {name: Interruption.of(cut)} if cut else {}
         records = Records.of(segments, name, run, settings)
-        self._parts.append(
-            replace(records, interruptions=interruptions, dropped=Counter(recorder.dropped))
-        )
+        records = replace(records, interruptions=interruptions, dropped=Counter(recorder.dropped))
+        self._parts.append(replace(records, warnings=tuple(map(str, recorder.findings.notes))))

@@ -1,10 +1,11 @@
-"""Which of a bag's topics plays which role."""
+"""Finds which of a bag's topics plays which role."""
 
 from collections.abc import Collection, Mapping
 
-from dro_gait.config import Settings
+from dro_gait.config.recording import RecordingSettings
+from dro_gait.config.robot import RobotSettings
 from dro_gait.errors import DroGaitError
-from dro_gait.recording.recorder import roles_for
+from dro_gait.recording.topics import roles_for
 from dro_gait.storage.bags.storage import Topic
 
 _KNOWN_BY_TYPE = ("odom", "imu", "joint_states", "battery_state", "power")
@@ -12,9 +13,9 @@ _KNOWN_BY_TYPE = ("odom", "imu", "joint_states", "battery_state", "power")
 
 
 def cast(
-    topics: Collection[Topic], types: Mapping[str, tuple[str, ...]], settings: Settings
+    topics: Collection[Topic], types: Mapping[str, tuple[str, ...]], settings: RobotSettings
 ) -> dict[str, str]:
-    """The topic's name for each role in `types` that the bag can fill."""
+    """Returns the topic's name for each role in `types` that the bag can fill."""
     found = {}
     for role, kinds in types.items():
         wanted = settings.topic(role)
@@ -24,6 +25,7 @@ def cast(
             [name for name in usable if name == robot + wanted]
             or [name for name in usable if name.lstrip("/") == wanted.lstrip("/")]
             or [name for name in usable if name.endswith(f"/{wanted}")]
+            or [name for name in usable if name.endswith(f"/{wanted.lstrip('/')}/compressed")]
             or (usable if role in _KNOWN_BY_TYPE and role not in settings.topics else [])
         )
         if len(candidates) > 1:
@@ -36,15 +38,12 @@ def cast(
     return found
 
 
-def lacking(roles: Collection[str], source: str, settings: Settings) -> list[str]:
-    """The roles without which there can be no rows."""
-    needed = [("decision", "terrain", "labels"), ("decision", "gait_actual", "gait", "outcome")]
-    needed += [("decision", f"context/{name}") for name in settings.context]
-    needed += [(role,) for role in roles_for(source, settings)]
+def lacking(roles: Collection[str], source: str, settings: RecordingSettings) -> list[str]:
+    """Returns the roles that are missing from `roles`, and without which there can be no rows."""
     ground = "terrain" if settings.terrain_source == "fractions" else "labels"
-    shown = {"labels": ground, "outcome": "gait"}
-    absent = (options for options in needed if not set(options) & set(roles))
-    return [
-        shown.get(options[-1], options[-1]) if len(options) > 1 else options[0]
-        for options in absent
-    ]
+    # Each entry is a role, followed by those that can stand in for it.
+    needed: list[tuple[str, ...]] = [(ground, "decision")] if len(settings.terrains) > 1 else []
+    needed += [("gait", "decision", "gait_actual", "outcome")]
+    needed += [(f"context/{name}", "decision") for name in settings.context]
+    needed += [(role,) for role in roles_for(source, settings)]
+    return [options[0] for options in needed if set(options).isdisjoint(roles)]

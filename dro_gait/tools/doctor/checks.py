@@ -1,28 +1,31 @@
-"""What is wrong with a graph, and how to put it right."""
+"""Finds what is wrong with a robot's graph, and how to put it right."""
 
 import itertools
-import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 from dro_gait.config import Settings
+from dro_gait.config.robot import ObservationSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.command import payloads
-from dro_gait.recording import power
 from dro_gait.recording.clock import AGREEMENT, seconds
-from dro_gait.recording.motion import TiltEstimator, tilt_of
-from dro_gait.terrain.fractions import fault
-from dro_gait.terrain.labels import TerrainReader
+from dro_gait.recording.problems import WORKED_AROUND
 from dro_gait.tools.doctor.listening import Graph, Topic
 
 _LEAST_RATES = {"odom": 5, "imu": 20, "joint_states": 20, "battery_state": 0.7, "power": 0.7}
-"""In Hz. Slower joints or IMU miss the peaks within a step."""
+"""The slowest usable rates (Hz). Slower joints or IMU miss the peaks within a gait cycle."""
 _SELF_ADAPTING = ("logger_node", "selector_node")
+_COMMON = 0.3
+"""A fault in a smaller share of the steps may be due to where the listening began or ended."""
+_SET_UP = ("no terrain", "too short", "no gait", "gap in odometry", "no decision")
+"""Losses that a short listen causes by itself, or that the checks of rates explain better."""
 
 
 class Finding(NamedTuple):
+    """The state of one topic, node or service. It is a problem if it has a `fix`."""
+
     subject: str
     state: str
     fix: str = ""
@@ -33,32 +36,39 @@ class Finding(NamedTuple):
 
 
 def examine(graph: Graph, settings: Settings) -> Iterator[Finding]:
-    needed = graph.needed
+    """Yields a finding for each topic that is needed, and for each fault in the graph."""
+    streams = list(_streams(graph))
+    findings = []
     for role, topic in graph.topics.items():
         problems = [*_types(topic), *_qos(topic)]
-        if role in needed and not problems:
+        if is_read := role in graph.needed and not problems:
             problems += _flow(role, topic, graph, settings)
-            problems += _content(role, topic, settings) if topic.messages else ()
-        if problems:
-            yield from (Finding(topic.name, *problem) for problem in problems)
-        elif role in needed:
+        own = [Finding(topic.name, *problem) for problem in problems]
+        # A topic that is needed and silent has been reported as that already.
+        if (is_read and topic.arrivals) or role not in graph.needed:
+            own += [finding for stream, finding in streams if stream == role]
+        if is_read and not own:
             rate = sum(t >= graph.start for t in topic.arrivals) / (graph.end - graph.start)
-            yield Finding(topic.name, f"{rate:.3g} Hz" if rate else "has a publisher")
-    yield from _clocks(graph, needed)
-    yield from _command(graph, settings)
+            own = [Finding(topic.name, f"{rate:.3g} Hz" if rate else "has a publisher")]
+        findings += own
+    if graph.refusal:
+        findings.append(Finding("logger_node", "it would stop", graph.refusal))
+    # Roles that share a topic would say the same thing twice.
+    yield from dict.fromkeys([*findings, *_clocks(graph), *_command(graph, settings)])
 
 
-Problem = tuple[str, str]
+_Fault = tuple[str, str]
+"""What is wrong with a topic, and the fix."""
 
 
-def _types(topic: Topic) -> Iterator[Problem]:
+def _types(topic: Topic) -> Iterator[_Fault]:
     for name in {end.topic_type for end in (*topic.publishers, *topic.subscribers)} - set(
         topic.types
     ):
         yield f"it has the type {name}", f"use {topic.types[0]}"
 
 
-def _qos(topic: Topic) -> Iterator[Problem]:
+def _qos(topic: Topic) -> Iterator[_Fault]:
     readers = [end for end in topic.subscribers if end.node_name not in _SELF_ADAPTING]
     for writer, reader in itertools.product(topic.publishers, readers):
         verdict, reason = qos_check_compatible(writer.qos_profile, reader.qos_profile)
@@ -68,7 +78,7 @@ def _qos(topic: Topic) -> Iterator[Problem]:
             yield state, f"ask for no more in {reader.node_name}'s QoS than the publisher offers"
 
 
-def _flow(role: str, topic: Topic, graph: Graph, settings: Settings) -> Iterator[Problem]:
+def _flow(role: str, topic: Topic, graph: Graph, settings: ObservationSettings) -> Iterator[_Fault]:
     if not topic.publishers:
         # Many topics share the plain types, so only a sensor's is a useful hint.
         alike = [name for name, types in graph.others.items() if set(types) & set(topic.types)]
@@ -86,69 +96,42 @@ def _flow(role: str, topic: Topic, graph: Graph, settings: Settings) -> Iterator
     if role in _LEAST_RATES:
         if rate < 0.9 * _LEAST_RATES[role]:
             yield f"it comes at {rate:.3g} Hz", f"publish it at {_LEAST_RATES[role]} Hz or more"
-    elif role not in ("outcome", "cost") and gap >= settings.terrain_timeout:
+    elif role not in ("outcome", "cost", "gait_actual") and gap >= settings.terrain_timeout:
         yield f"it was silent for {gap:.1f} s", "publish it more often, or raise `terrain_timeout`"
 
 
-def _content(role: str, topic: Topic, settings: Settings) -> Iterator[Problem]:
-    message, reader = topic.messages[-1], TerrainReader(settings)
-    try:
-        if role == reader.role and (why := fault(reader.read(message), len(settings.terrains))):
-            fix = f"send the fractions of {', '.join(settings.terrains)}, or set `terrains`"
-            yield why, fix if role == "terrain" else "check `labels.region` and the classes' labels"
-        if role == "imu":
-            yield from _imu(message, settings)
-        if role in power.ROLES.values():
-            yield from _power(role, topic, settings)
-    except DroGaitError as error:
-        yield "it cannot be read", str(error)
-
-
-def _imu(message: Any, settings: Settings) -> Iterator[Problem]:
-    tilt = tilt_of(TiltEstimator(settings.imu_up).uprightness(message))
-    if math.isnan(tilt):
-        yield "it has no orientation", "run a filter such as imu_filter_madgwick on it"
-    elif tilt > settings.limits["tilt"].limit / 2:
-        yield f"it is tilted by {tilt:.2f} rad", "stand the robot level, or set `imu_up`"
-
-
-def _power(role: str, topic: Topic, settings: Settings) -> Iterator[Problem]:
-    for message in topic.messages:
-        if role == "joint_states":
-            joints = power.JointPower(message.name, settings)
-            if joints.picked and math.isnan(joints(list(message.effort), list(message.velocity))):
-                fix = "publish both, list the leg joints in `energy.joints`, or set `energy.source`"
-                yield "a joint has no effort or no velocity", fix
-                return
+def _streams(graph: Graph) -> Iterator[tuple[str, Finding]]:
+    """Yields what the logger's checks found, each with the role of its topic."""
+    findings = graph.findings
+    common = [p for p, steps in findings.faults.items() if steps >= _COMMON * findings.steps]
+    for problem in dict.fromkeys([*common, *findings.losses, *findings.notes]):
+        if problem.stream in ("gait", "decision") or problem.effect in _SET_UP:
             continue
-        read = power.of_battery if role == "battery_state" else power.FieldPower(settings)
-        if not (watts := read(message) * settings.energy_scale) > 0:
-            unknown = "it gives no power", "publish it, or set `energy.source`"
-            yield (
-                unknown if math.isnan(watts) else ("its power is negative", "negate `energy.scale`")
-            )
-            return
+        name, state = graph.topics[problem.stream].name, f"{problem.effect}: it {problem.cause}"
+        is_harmless = problem.effect in WORKED_AROUND
+        yield problem.stream, Finding(name, state, "" if is_harmless else problem.fix)
 
 
-def _clocks(graph: Graph, needed: list[str]) -> Iterator[Finding]:
+def _clocks(graph: Graph) -> Iterator[Finding]:
     clock = graph.topics["/clock"]
-    ticks = {seconds(message.clock) for message in (clock.first, *clock.messages) if message}
+    ticks = {seconds(message.clock) for message in (clock.first, clock.last) if message}
     if clock.publishers and len(ticks) < 2:
         yield Finding("/clock", "it stands still", "unpause the simulator or the bag")
     for node, follows in graph.sim_time.items():
         if follows != bool(clock.publishers):
             state = "it waits for a /clock that is not there" if follows else "it ignores /clock"
             yield Finding(node, state, f"launch it with use_sim_time:={str(not follows).lower()}")
-    for topic in (graph.topics[role] for role in needed if role in _LEAST_RATES):
-        if not (topic.messages and hasattr(topic.messages[-1], "header")):
-            continue
-        stamp = seconds(topic.messages[-1].header.stamp)
+    sensors = (graph.topics[role] for role in graph.needed if role in _LEAST_RATES)
+    stamped = {topic.name: topic for topic in sensors if hasattr(topic.last, "header")}
+    for topic in stamped.values():
+        stamp = seconds(topic.last.header.stamp)
         offset = stamp - max(ticks, default=topic.arrivals[-1])
         if not stamp:
             yield Finding(
                 topic.name, "its stamps are zero", "stamp it; until then, arrival stands in"
             )
-        elif abs(offset) > AGREEMENT:
+        # A single stamped stream, such as the Go2's odometry, has no other to line up with.
+        elif abs(offset) > AGREEMENT and len(stamped) > 1:
             fix = "synchronise the machines' clocks, and give all nodes the same `use_sim_time`"
             yield Finding(topic.name, f"its stamps are {offset:+.3g} s off", fix)
 
