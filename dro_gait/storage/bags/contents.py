@@ -11,6 +11,7 @@ from dro_gait.recording.topics import Input
 from dro_gait.storage.bags import decoding, topics
 from dro_gait.storage.bags.bag import Bag
 from dro_gait.storage.bags.storage import Storage, Topic, opened
+from dro_gait.storage.bags.unpacking import Opener
 
 
 @dataclass
@@ -36,11 +37,11 @@ class Contents:
         return self.announcements.get(name or "")
 
 
-def survey(bag: Bag, *, count: bool = False) -> Contents:
+def survey(bag: Bag, *, count: bool = False, open_file: Opener = opened) -> Contents:
     """Lists what a bag holds. `count` reads every message, in place of the files' indexes."""
     contents = Contents()
     for file in bag.files:
-        with opened(file) as storage:
+        with open_file(file) as storage:
             for topic in storage.topics:
                 before = contents.topics.get(topic.name, topic._replace(messages=0))
                 contents.topics[topic.name] = before._replace(

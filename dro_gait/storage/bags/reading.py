@@ -20,7 +20,8 @@ from dro_gait.recording.topics import Handler, chained
 from dro_gait.storage.bags import decoding
 from dro_gait.storage.bags.bag import Bag
 from dro_gait.storage.bags.contents import Contents, compare_counts, plan, survey
-from dro_gait.storage.bags.storage import Storage, opened
+from dro_gait.storage.bags.storage import Storage
+from dro_gait.storage.bags.unpacking import Opener, unpacking_once
 from dro_gait.storage.records import Interruption, Records, Run
 
 _BATCH, _IMAGE_BATCH = 500, 20
@@ -37,7 +38,11 @@ _UNDECODABLE = Problem(
 
 def read(bag: Bag, settings: Settings, contents: Contents | None = None) -> Records:
     """Returns the rows that the logger would have written. `contents` saves a second survey."""
-    contents = contents or survey(bag)
+    with unpacking_once() as open_file:
+        return _read(bag, settings, contents or survey(bag, open_file=open_file), open_file)
+
+
+def _read(bag: Bag, settings: Settings, contents: Contents, open_file: Opener) -> Records:
     try:
         roles, lacking = plan(contents, settings)
         if lacking:
@@ -52,7 +57,7 @@ def read(bag: Bag, settings: Settings, contents: Contents | None = None) -> Reco
     except DroGaitError as error:
         raise DroGaitError(f"{bag.path}: {error}") from None
     for file in bag.files:
-        with opened(file) as storage:
+        with open_file(file) as storage:
             expected = sum(t.messages for t in storage.topics if t.name in roles.values())
             compare_counts(playback.play(storage), expected, file, contents.warnings)
     records = playback.finish(contents.cut_short)

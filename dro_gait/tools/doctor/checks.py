@@ -137,13 +137,15 @@ def _clocks(graph: Graph) -> Iterator[Finding]:
 
 
 def _command(graph: Graph, settings: Settings) -> Iterator[Finding]:
-    if not settings.command_type:
+    if not settings.commands_robot:
         gait = graph.topics["gait"]
         if not (settings.shadow or any(end.node_name != "logger_node" for end in gait.subscribers)):
             yield Finding(gait.name, "nothing follows it", "subscribe to it, or set `command`")
         return
+    manager = settings.command_controller_manager
     try:
-        payloads(settings)
+        if not manager:
+            payloads(settings)
     except DroGaitError as error:
         yield Finding("command", "its settings cannot be used", str(error))
     topic = graph.topics.get("command")
@@ -152,7 +154,7 @@ def _command(graph: Graph, settings: Settings) -> Iterator[Finding]:
         if topic
         else graph.services.get(graph.command)
     )
-    name = settings.command_type.rpartition("/")[2]
+    name = "SwitchController" if manager else settings.command_type.rpartition("/")[2]
     if not offered:
         yield Finding(graph.command, "nothing listens on it", "start the robot's driver")
     elif not any(kind.endswith(f"/{name}") for kind in offered):

@@ -81,6 +81,8 @@ def listen(settings: Settings, namespace: str, seconds: float) -> Graph:
         rehearsal.advance()
         answer = asked and asked.result()
         command = settings.command_service or settings.command_topic
+        if manager := settings.command_controller_manager:
+            command = f"{manager}/switch_controller"
         if settings.command_topic:
             topics["command"] = Topic(node.resolve_topic_name(command), (settings.command_type,))
         for topic in topics.values():
