@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import numpy as np
@@ -14,6 +15,7 @@ from dro_gait import Settings
 from dro_gait.recording.announcement import Announcement
 from dro_gait.recording.recorder import pattern_of_topics
 from dro_gait.storage import dataset
+from dro_gait.storage.bags.bag import find_bags
 from dro_gait.storage.sources import read_records
 
 PHASES = [Phase(16.1), Phase(16.1, "crawl", speed=0.3, power=90, terrain=(0, 0, 1, 0))]
@@ -77,6 +79,74 @@ def test_splits_join_in_order_and_a_missing_one_is_named(tmp_path, run):
     assert f"declares {len(WALK):,} messages" in account
 
 
+def split_into(bag, names, messages=WALK):
+    bag.mkdir(exist_ok=True)
+    for name, part in zip(names, np.array_split(np.arange(len(messages)), len(names)), strict=True):
+        piece = record(bag.with_name("piece"), [messages[i] for i in part])
+        next(piece.glob("*.mcap")).rename(bag / name)
+        shutil.rmtree(piece)
+    return bag
+
+
+def test_newer_split_names_form_one_bag_and_each_walk_its_own(tmp_path):
+    names = [f"{n}_rosbag2_2026_03_04-10_00_{n:02}.mcap" for n in range(11)]
+    bag = split_into(tmp_path / "walks", names)
+    assert energies(bag) == pytest.approx(ENERGIES)
+    later = [f"{n}_rosbag2_2026_03_04-11_00_0{n}.mcap" for n in range(2)]
+    for name in later:
+        (bag / name).touch()
+    assert [[file.name for file in found.files] for found in find_bags(bag)] == [names, later]
+
+
+@pytest.mark.parametrize("stray", ["walk_2.mcap", "walk_0 (copy).mcap", "repaired.db3"])
+def test_a_file_that_the_metadata_does_not_list_is_named_and_not_counted(tmp_path, stray):
+    bag = split_into(tmp_path / "walk", files := ["walk_0.mcap", "walk_1.mcap"])
+    about = {"message_count": len(WALK), "relative_file_paths": files}
+    (bag / "metadata.yaml").write_text(json.dumps({"rosbag2_bagfile_information": about}))
+    other = record(tmp_path / "other", walk([Phase(9)], 20, START + 999))
+    next(other.glob("*.mcap")).rename(bag / stray)
+    records = read_records([bag], Settings())
+    assert records.log.outcomes["energy"] == pytest.approx(ENERGIES)
+    assert any(f"also holds {stray}" in remark for remark in records.remarks())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("storage", "compression", "tools"),
+    [
+        ("SQLITE3", None, ["sqlite3"]),
+        ("SQLITE3", "FILE", ["sqlite3", "zstd"]),
+        ("MCAP", "STORAGE", []),
+    ],
+)
+def test_the_advice_on_a_damaged_bag_saves_its_first_rows(
+    tmp_path, run, storage, compression, tools
+):
+    if not all(map(shutil.which, tools)):
+        pytest.skip(f"needs {' and '.join(tools)}")
+    bag = record(tmp_path / "it's a walk", walk([Phase(200)], rate=20), storage, compression)
+    whole, (file,) = energies(bag), find_bags(bag)[0].files
+    content = bytearray(file.read_bytes())
+    if storage == "MCAP":
+        last_chunk = content.rindex(b"\x28\xb5\x2f\xfd")
+        content[last_chunk : last_chunk + 64] = bytes(64)
+    else:
+        del content[len(content) * 2 // 3 :]
+    file.write_bytes(content)
+    status, _, error = run("import", bag, "-o", "walks.db")
+    assert status == 1
+    subprocess.run(error.split("`")[-2], shell=True, capture_output=True, check=False)
+    saved = energies(next(tmp_path.glob("repaired.*")))
+    assert len(saved) > len(whole) / 3
+    assert saved[:-1] == pytest.approx(whole[: len(saved) - 1])
+
+
+def test_no_repair_is_promised_for_what_is_not_a_bag(tmp_path, run):
+    for name in ("a.mcap", "a.db3", "a.bag", "a.db3.zstd"):
+        (tmp_path / name).write_text("<html>Not found</html>" * 99)
+        assert run("import", name, "-o", "walks.db")[2].endswith("copy it from the robot again\n")
+
+
 def test_an_mcap_cut_short_gives_what_is_intact_and_the_whole_one_the_rest(tmp_path, run):
     whole = record(tmp_path / "whole", walk([Phase(200)], rate=20))
     cut = shutil.copytree(whole, tmp_path / "cut")
@@ -114,7 +184,7 @@ def test_a_failed_import_names_the_repair_and_changes_nothing(tmp_path, bag, run
     before = snapshot(tmp_path)
     for output in ("walks.db", "new.db"):
         status, _, error = run("import", good, broken, "-o", output, "--jobs", 1)
-        assert (status, error.count("\n"), ".recover" in error) == (1, 1, True)
+        assert (status, error.count("\n"), "repaired.db3" in error) == (1, 1, True)
     assert snapshot(tmp_path) == before
 
 

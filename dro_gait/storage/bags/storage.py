@@ -1,5 +1,6 @@
 """The raw messages of one storage file."""
 
+import shlex
 import shutil
 import sqlite3
 import tempfile
@@ -15,13 +16,18 @@ from rosbags import rosbag1, rosbag2
 from dro_gait.errors import DroGaitError
 
 _REPAIRS = {
-    ".mcap": "`mcap recover {0} -o repaired.mcap`",
-    ".db3": "`sqlite3 {0} .recover | sqlite3 repaired.db3`",
-    ".bag": "`rosbag reindex` on a copy of it",
+    # Without its last byte an mcap has no index, and `_salvage` reads it as far as the damage.
+    ".mcap": "head -c -1 {0} > repaired.mcap",
+    # With this pragma SQLite reads a file that is shorter than its header says.
+    ".db3": "sqlite3 {0} 'PRAGMA writable_schema=ON' '.clone repaired.db3'",
+    ".bag": "cp {0} repaired.bag && rosbag reindex repaired.bag",
 }
+_SIGNATURES = {".mcap": b"\x89MCAP", ".db3": b"SQLite format 3", ".bag": b"#ROSBAG"}
 
 
 class Topic(NamedTuple):
+    """A topic of a bag, with the number of its messages."""
+
     name: str
     type: str
     definition: str
@@ -30,44 +36,64 @@ class Topic(NamedTuple):
 
 
 class Storage(NamedTuple):
+    """An open storage file of any format."""
+
     topics: list[Topic]
     messages: Callable[[Collection[str]], Iterator[tuple[Any, int, bytes]]]
-    """Of the named topics: something with a `topic`, the nanosecond of arrival, and the bytes."""
+    """Yields the named topics' messages: an object with a `topic`, the arrival (ns), the bytes."""
     is_ros1: bool = False
     cut_short: bool = False
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Storage]:
-    """Never writes to `path` or beside it."""
+    """Opens a storage file, and never writes to it or beside it."""
     suffix = Path(path.name.removesuffix(".zstd").removesuffix(".active")).suffix
     with ExitStack() as stack:
-        with _explained(path, suffix):
-            plain = _plain(path, suffix, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        plain = Path(stack.enter_context(tempfile.TemporaryDirectory()), f"storage{suffix}")
+        with _explained(path, plain):
+            _make_plain(path, plain)
             storage = _open(plain, suffix, stack)
 
         def messages(names: Collection[str]) -> Iterator[tuple[Any, int, bytes]]:
-            with _explained(path, suffix):
+            with _explained(path, plain):
                 yield from storage.messages(names)
 
         yield storage._replace(messages=messages)
 
 
 @contextmanager
-def _explained(path: Path, suffix: str) -> Iterator[None]:
+def _explained(path: Path, plain: Path) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # The readers, and the decompressors under them, share no base.
-        if isinstance(error, OSError) and error.errno:
+        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno):
             raise
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
-        repair = _REPAIRS[suffix].format(path.name)
-        raise DroGaitError(f"{path} is damaged ({cause}): run {repair}") from None
+        cause = " ".join(str(error).replace(str(plain), path.name).split())[:200]
+        advice = _advice(path, plain, cause)
+        raise DroGaitError(
+            f"{path} is damaged ({cause or type(error).__name__}): {advice}"
+        ) from None
 
 
-def _plain(path: Path, suffix: str, scratch: Path) -> Path:
-    """The file as the reader needs it, under a name that is safe in an SQLite URI."""
-    plain, log = scratch / f"storage{suffix}", path.with_name(f"{path.name}-wal")
+def _advice(path: Path, plain: Path, cause: str) -> str:
+    """Names a command that saves what is intact, if there is one for this kind of damage."""
+    with plain.open("rb") as file:
+        recognised = file.read(16).startswith(_SIGNATURES[plain.suffix])
+    # `rosbag reindex` mends the bag of a recorder that was killed, but not one that was cut later.
+    if not recognised or (plain.suffix == ".bag" and "not indexed" not in cause):
+        return "copy it from the robot again"
+    command = _REPAIRS[plain.suffix].format(shlex.quote(str(path)))
+    if path.suffix == ".zstd":
+        unpacked = f"unpacked{plain.suffix}"
+        command = f"zstd -dc {shlex.quote(str(path))} > {unpacked}; "
+        command += _REPAIRS[plain.suffix].format(unpacked)
+    return f"copy it again, or save what is intact with `{command}`"
+
+
+def _make_plain(path: Path, plain: Path) -> None:
+    """Puts the file at `plain` as the reader needs it, with a name that suits an SQLite URI."""
+    log = path.with_name(f"{path.name}-wal")
     if path.suffix == ".zstd":
         with path.open("rb") as packed, plain.open("wb") as unpacked:
             zstandard.ZstdDecompressor().copy_stream(packed, unpacked)
@@ -79,7 +105,6 @@ def _plain(path: Path, suffix: str, scratch: Path) -> Path:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     else:
         plain.symlink_to(path.absolute())
-    return plain
 
 
 def _open(path: Path, suffix: str, stack: ExitStack) -> Storage:
@@ -100,7 +125,7 @@ def _open(path: Path, suffix: str, stack: ExitStack) -> Storage:
 
 
 def _salvage(path: Path) -> Storage:
-    """An mcap file with no index, read from its start for as long as it is intact."""
+    """Reads an mcap file that has no index from its start, for as long as it is intact."""
     from mcap.records import Channel, Message, Schema
     from mcap.stream_reader import StreamReader
 
