@@ -13,15 +13,20 @@ from dro_gait.storage.records import Records
 _SHARED_PEAKS = 3
 """This many equal peaks of tilt, each at the same time, are no coincidence."""
 _MARGIN = 0.15
+"""Seconds by which neighbouring segments may overlap, as a bag and the logger cut them apart."""
+_ALIKE = 0.05
+"""How far two copies of a walk may differ in mean energy and terrain, as their cuts differ."""
 
 
 class Merger:
+    """Collects records from several sources, and keeps each walk once."""
+
     def __init__(self, first: Records | None = None) -> None:
         self._parts = [first] if first else []
         self.runs = dict(first.runs) if first else {}
 
     def add(self, incoming: Records) -> Records:
-        """Returns what was new in it."""
+        """Adds records, and returns the part of them that was new."""
         # A table's rows can repeat only under their run's name, so most need no look at the rest.
         tables = all(run.origin == "table" for run in incoming.runs.values())
         if (not tables or not self.runs.keys().isdisjoint(incoming.runs)) and (
@@ -33,13 +38,14 @@ class Merger:
         return incoming
 
     def whole(self) -> Records | None:
+        """Returns all that was added, or None if nothing was."""
         if len(self._parts) > 1:
             self._parts = [Records.concatenate(self._parts)]
         return self._parts[0] if self._parts else None
 
 
 def _news(incoming: Records, known: Records) -> Records:
-    """What `incoming` adds to `known`."""
+    """Returns what `incoming` adds to `known`."""
     kept, old_rows = np.ones(len(incoming.log), bool), known.log.run.groups()
     twins, interruptions, warnings = {}, dict(incoming.interruptions), list(incoming.warnings)
     for name, rows in incoming.log.run.groups().items():
@@ -77,30 +83,30 @@ def _news(incoming: Records, known: Records) -> Records:
 
 
 def _same_walk(new: Records, known: Records) -> str | None:
-    """A bag that was recorded by hand lacks the logger's run id, but has the same IMU samples."""
+    """Finds the run with the same peaks of tilt, as a bag that was recorded by hand has no id."""
     tilt = known.log.outcomes["tilt"]
     rows = np.flatnonzero(np.isin(tilt, new.log.outcomes["tilt"]))
     rows = rows[_overlapping(known.take(rows), new)]
     for code in np.unique(known.log.run.codes[rows]):
         peaks = set(tilt[rows[known.log.run.codes[rows] == code]].tolist())
-        if len(peaks) >= max(_SHARED_PEAKS, len(new.log) / 10) and _as_dear(new, known, code):
+        if len(peaks) >= max(_SHARED_PEAKS, len(new.log) / 10) and _alike(new, known, code):
             return known.log.run.names[int(code)]
     return None
 
 
-def _as_dear(new: Records, known: Records, code: int) -> bool:
-    """Two runs of a deterministic simulator may share their tilt and nothing else."""
+def _alike(new: Records, known: Records, code: int) -> bool:
+    """Compares energy and terrain, as two runs of a simulator may share their tilt alone."""
     old = known.take(known.log.run.codes == code)
     old, new = old.take(_overlapping(old, new)), new.take(_overlapping(new, old))
     if not (len(old.log) and len(new.log)):
         return False
     before, after = (np.nan_to_num(side.log.outcomes["energy"]).mean() for side in (old, new))
     ground = old.log.terrain.mean(0) - new.log.terrain.mean(0)
-    return bool(abs(after - before) <= 0.05 * abs(before) and abs(ground).max() <= 0.05)
+    return bool(abs(after - before) <= _ALIKE * abs(before) and abs(ground).max() <= _ALIKE)
 
 
 def _overlapping(these: Records, others: Records) -> Mask:
-    """Which of `these` share time with one of `others`."""
+    """Marks which of `these` share time with one of `others`."""
     order = others.column("stamp").argsort()
     starts = others.column("stamp")[order]
     ends = np.fmax.accumulate(np.r_[-np.inf, starts + others.column("duration")[order]])
@@ -111,7 +117,7 @@ def _overlapping(these: Records, others: Records) -> Mask:
 
 
 def _unmatched(new: Records, old: Records) -> Mask:
-    """Equal rows pair off one to one, since a log may well hold the same row twice."""
+    """Marks the new rows. Equal rows pair off one to one, as a log may hold a row twice."""
     spare, fresh = Counter(_keys(old)), []
     for key in _keys(new):
         spare[key] -= 1

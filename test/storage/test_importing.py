@@ -7,6 +7,9 @@ from pyarrow import parquet
 
 from dro_gait import Settings
 from dro_gait.files import EXAMPLE_LOG
+from dro_gait.recording.segment import Segment
+from dro_gait.storage.importing import store
+from dro_gait.storage.records import Records, Run
 from dro_gait.storage.sources import read_records
 
 HEADER = "sand,gravel,mud,rock,gait,energy,tilt"
@@ -95,3 +98,28 @@ def test_a_run_with_a_wrong_mass_stands_out(run, tmp_path):
     assert [line.split()[:2] for line in marked] == [["c", "1.2"]]
     facts = json.loads(run("inspect", "walks.db", "--json")[1])
     assert [(r["run"], r["mass"], r["typical_energy"]) for r in facts["runs"]] == runs
+
+
+def test_tilt_of_two_meanings_is_remarked_on_and_never_shares_a_run(tmp_path, run):
+    settings = Settings()
+
+    def rows(name, reference, count):
+        outcomes = {"energy": 1.0, "tilt": 0.1}
+        segments = [Segment(9 * n, 3, (1, 0, 0, 0), "trot", 1, outcomes) for n in range(count)]
+        facts = Run("bag", 0, "go2", 12, "joints", settings.segment_length, reference)
+        return Records.of(segments, name, facts, settings)
+
+    for name, records in {
+        "old.db": rows("a", "gravity", 2),
+        "exported.csv": rows("b", None, 1),
+        "again.db": rows("a", "slope", 5),
+        "new.db": rows("c", "slope", 4),
+    }.items():
+        store(tmp_path / name, records, [records], settings)
+    assert "gravity" not in run("import", "exported.csv", "-o", "old.db")[1]
+    summary = run("import", "again.db", "-o", "old.db")[1]
+    assert ("Added 0 rows" in summary, "with tilt measured from gravity" in summary) == (True, True)
+    mixed = "3 older rows measure tilt from gravity, and 4 from the slope"
+    assert mixed in run("import", "new.db", "-o", "old.db")[1]
+    assert mixed in run("inspect", "old.db")[1]
+    assert mixed in "".join(read_records([tmp_path / "old.db"], settings).remarks())

@@ -44,6 +44,10 @@ def test_a_clean_table(read):
 VARIANTS = {
     "byte-order mark and CRLF": "\ufeff" + CLEAN.replace("\n", "\r\n"),
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas beside whole numbers": "energy;tilt;gait;fell;rock;mud;gravel;sand\n"
+    "1,25;0,1;trot;0;0;0,0;0,5;0,5\n2,5;0,2;crawl;1;0;0,75;0,25;0\n3,5;0,7;trot;0;1;0;0;0",
+    "no final newline": CLEAN.rstrip(),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", " , "),
     "title": "Walks, March\n\n" + CLEAN,
@@ -128,6 +132,13 @@ def test_another_word_for_a_fall_is_read(read, name):
 def test_a_column_that_may_hold_the_falls_is_refused_by_name(read, name):
     with pytest.raises(DroGaitError, match=r"has a column `.*` and no `fell`"):
         read(CLEAN.replace("fell", name))
+
+
+def test_an_open_quote_is_refused_and_a_note_on_two_lines_is_not(read):
+    assert len(read(with_column("notes", '"two\nlines"', '6" rock', ""))) == 3
+    for last in ("x", '"also open'):
+        with pytest.raises(DroGaitError, match="row 3 has a broken quote"):
+            read(with_column("notes", "x", '"open', last))
 
 
 def test_ignored_columns_are_listed(records):

@@ -4,7 +4,8 @@ import codecs
 import csv
 import io
 import itertools
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from dro_gait.config import column_name
@@ -53,6 +54,23 @@ class CsvFile:
         self.header_row, self.separator, self.header = _find_header(path, lines, layouts)
         self.first_row = _split("".join(lines[self.header_row :][:1]), self.separator)
 
+    def rows(self, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
+        """Yields the number and cells of each row. `strict` refuses a quote that is left open."""
+        text = io.StringIO(self.content.decode(), newline=None)
+        lines, row = itertools.islice(text, self.header_row, None), self.header_row
+        try:
+            for cells in csv.reader(lines, delimiter=self.separator, strict=strict):
+                yield (row := row + 1), cells
+        except csv.Error:
+            raise DroGaitError(
+                f"{self.path}, row {row + 1} has a broken quote: close it, or remove it"
+            ) from None
+
+    def check_quotes(self, rows_found: int) -> None:
+        """Refuses an open quote in the last column, which swallows the rows below it unseen."""
+        if b'"' in self.content and self.content.count(b"\n") > self.header_row + rows_found:
+            deque(self.rows(strict=True), maxlen=0)
+
     def ragged(self, row: int, cells: int) -> DroGaitError:
         """Returns the error for a row with more or fewer cells than the header."""
         return DroGaitError(
@@ -66,19 +84,13 @@ def read_small_csv(
 ) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """Returns a file's header, and the number and trimmed cells of each row that is not empty."""
     file = CsvFile(path, [list(map(column_name, required))])
-    text = io.StringIO(file.content.decode(), newline=None)
-    lines = itertools.islice(text, file.header_row, None)
-    rows = []
-    try:
-        for row, cells in enumerate(
-            csv.reader(lines, delimiter=file.separator), file.header_row + 1
-        ):
-            if any(trimmed := [from_spreadsheet(cell.strip()) for cell in cells]):
-                if len(cells) != len(file.header):
-                    raise file.ragged(row, len(cells))
-                rows.append((row, trimmed))
-    except csv.Error as error:
-        raise DroGaitError(f"{path} has a broken quote: {error}") from None
+    rows, found = [], list(file.rows(strict=False))
+    file.check_quotes(len(found))
+    for row, cells in found:
+        if any(trimmed := [from_spreadsheet(cell.strip()) for cell in cells]):
+            if len(cells) != len(file.header):
+                raise file.ragged(row, len(cells))
+            rows.append((row, trimmed))
     return file.header, rows
 
 

@@ -84,7 +84,9 @@ class CsvSheet(CsvFile):
             return "skip"
 
         try:
-            self._table = self._parse(self.content + b"\n\n", types, on_ragged)
+            # Arrow refuses a file with nothing under its header.
+            content = self.content if self.first_row else self.content + b"\n\n"
+            self._table = self._parse(content, types, on_ragged)
         except pa.ArrowInvalid as error:
             if not ragged:
                 raise DroGaitError(f"{self.path} has a broken quote: {error}") from None
@@ -102,7 +104,7 @@ class CsvSheet(CsvFile):
         return row
 
     def _parse(self, content: bytes, types: dict[int, Any], on_ragged: Any = None) -> Any:
-        return arrow_csv.read_csv(
+        table = arrow_csv.read_csv(
             pa.py_buffer(content),
             arrow_csv.ReadOptions(
                 use_threads=not on_ragged,
@@ -122,3 +124,5 @@ class CsvSheet(CsvFile):
                 null_values=[""],
             ),
         )
+        self.check_quotes(table.num_rows + len(self._blanks))
+        return table

@@ -105,12 +105,8 @@ class Table:
         except pa.ArrowInvalid:
             self._look_for(",", name, cells)
             values = self._typed_numbers(name, cells)
-        if "," in self._decimal_marks and self._numeric:
-            # Columns that were parsed as numbers no longer show their decimal marks.
-            self._sheet.load(self._indices.values())
-            while self._numeric:
-                if pa.types.is_string((cells := self._cells(other := self._numeric.pop())).type):
-                    self._look_for(".", other, cells)
+        if "," in self._decimal_marks:
+            self._look_for_points_in_parsed_columns()
         if len(self._decimal_marks) > 1:
             raise DroGaitError(
                 f"{' but '.join(dict.fromkeys(self._decimal_marks.values()))}: "
@@ -162,6 +158,15 @@ class Table:
         if (index := pc.index(pc.match_substring(cells, mark), True).as_py()) >= 0:
             where = f"`{name}` is {cells[index].as_py()!r} at {self.place(index)}"
             self._decimal_marks[mark] = where
+
+    def _look_for_points_in_parsed_columns(self) -> None:
+        """Reads a CSV file again as text, since numbers no longer show their decimal marks."""
+        names, self._numeric = self._numeric, []
+        parsed = [name for name in names if not pa.types.is_string(self._cells(name).type)]
+        if parsed and isinstance(self._sheet, CsvSheet):
+            self._sheet.load(self._indices.values())
+            for name in parsed:
+                self._look_for(".", name, self._cells(name))
 
     def _typed_numbers(self, name: str, cells: Any) -> Floats:
         """Reads the slower way, with decimal commas, per cent signs, blanks and truth values."""
