@@ -1,6 +1,14 @@
+import sys
 from glob import glob
+from pathlib import Path
 
 from setuptools import find_packages, setup
+
+# install.sh puts the libraries in this environment. setuptools starts each executable with
+# sys.executable, so they all run there, even after a plain `colcon build` by the system's Python.
+ROBOT_PYTHON = Path(__file__).resolve().parent / ".robot" / "bin" / "python"
+if ROBOT_PYTHON.exists():
+    sys.executable = str(ROBOT_PYTHON)
 
 setup(
     name="dro_gait",

@@ -14,7 +14,8 @@ jobs:
         distro: [humble, jazzy]
     container: ros:${{ matrix.distro }}
     env:
-      PIP_BREAK_SYSTEM_PACKAGES: "1"
+      # The CPU build of torch, which is a fraction of the size.
+      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     defaults:
       run:
         shell: bash
@@ -22,18 +23,20 @@ jobs:
       - uses: actions/checkout@v4
         with:
           path: src/dro_gait
-      - name: Install dependencies
+      - name: Install as on a robot
         run: |
           apt-get update
-          apt-get install -y python3-pip
           rosdep update --rosdistro ${{ matrix.distro }}
           rosdep install -y --from-paths src --ignore-src
-          pip install torch --index-url https://download.pytorch.org/whl/cpu
-          # ROS is built against NumPy 1.
-          pip install "numpy<2" cvxpy distributed "matplotlib>=3.6" mcap POT pyarrow rosbags tqdm
-      - name: Build and test
-        run: |
           source /opt/ros/${{ matrix.distro }}/setup.bash
-          colcon build --base-paths src --symlink-install --build-base b2 --install-base i2
-          colcon build --base-paths src
-          colcon test --base-paths src --event-handlers console_direct+ --return-code-on-test-failure
+          src/dro_gait/install.sh
+          colcon build --symlink-install --build-base linked/build --install-base linked/install
+      # pytest is called directly, since colcon counts a run that collects no test as a pass.
+      - name: Test
+        run: |
+          source install/setup.bash
+          cd src/dro_gait
+          .robot/bin/python -m pip freeze --all | grep -i '^numpy==' > numpy.txt
+          .robot/bin/python -m pip install -c numpy.txt cvxpy distributed
+          .robot/bin/python -m pytest test/launch_files
+          .robot/bin/python -m pytest --ignore test/launch_files
