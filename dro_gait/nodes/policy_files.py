@@ -5,11 +5,12 @@ from typing import Any
 
 from dro_gait.config import Settings
 from dro_gait.errors import EXPECTED, DroGaitError, describe
-from dro_gait.files import policy_path
+from dro_gait.files import full_path, policy_path
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.rules import Rules
 from dro_gait.serving.selector import Selector
-from dro_gait.storage.tables.rules import read_rules
+from dro_gait.serving.store import PolicyStore
+from dro_gait.storage.tables.rules import names_rules, read_rules
 
 
 class FileWatcher:
@@ -36,48 +37,67 @@ class FileWatcher:
 
 
 class PolicyFiles:
-    """Gives a selector its policy, and each later version that is whole and fits the settings."""
+    """Gives a selector its policy, and each later version that is whole and fits the settings.
+
+    Until there is a policy, and after the first one is rolled back, it gives the `baseline` rules.
+    """
 
     def __init__(self, settings: Settings, namespace: str, selector: Selector, log: Any) -> None:
         """Loads the policy. One that does not fit is an error, as is a named one that is bad."""
         self._settings, self._selector, self._log = settings, selector, log
         self.path = policy_path(settings.policy, namespace)
+        """The file that is served, or would be if it existed."""
         self.refusal = ""
         """Why the file as it now stands is not served."""
-        self._policy = FileWatcher(self.path)
-        if not self._policy.changed():
-            if settings.policy:
-                raise DroGaitError(
-                    f"there is no policy at {self.path}: train one, or unset `policy`"
-                )
-            safe = settings.safe_gait
-            log.warning(f"No policy yet at {self.path}: serving the safe gait, {safe}")
-            return
-        try:
-            policy = self._read(self.path)
-        except EXPECTED as error:
-            if settings.policy:
-                raise
-            self._refuse(error)
+        self._policy, self._store = FileWatcher(self.path), PolicyStore(self.path, settings)
+        self._baseline = FileWatcher(full_path(settings.baseline)) if settings.baseline else None
+        self._on_baseline = False
+        if self._policy.changed():
+            try:
+                policy = self._read(self.path)
+            except EXPECTED as error:
+                if settings.policy:
+                    raise
+                self._serve_baseline()
+                self._refuse(error)
+            else:
+                self._serve(policy, self.path)
+        elif settings.policy and not self._store.rolled_back:
+            raise DroGaitError(f"there is no policy at {self.path}: train one, or unset `policy`")
         else:
-            self._serve(policy, self.path)
+            self._serve_baseline()
 
     def poll(self) -> None:
         """Adopts or refuses whatever has changed on disk."""
-        if self._policy.changed():
-            try:
-                self._serve(self._read(self.path), self.path)
-            except EXPECTED as error:
-                self._refuse(error)
+        policy = self._policy
+        try:
+            if policy.changed():
+                if not policy.exists and self._store.rolled_back:
+                    self._selector.adopt(None)
+                    self._serve_baseline()
+                else:
+                    self._serve(self._read(policy.path), policy.path)
+                    self._on_baseline = False
+            elif self._on_baseline and self._baseline and self._baseline.changed():
+                self._serve_baseline()
+        except EXPECTED as error:
+            self._refuse(error)
+
+    def _serve_baseline(self) -> None:
+        self._on_baseline, self.refusal = True, ""
+        if baseline := self._baseline:
+            baseline.changed()
+            self._serve(read_rules(baseline.path, self._settings), baseline.path)
+        else:
+            safe = self._settings.safe_gait
+            self._log.warning(f"No policy yet at {self.path}: serving the safe gait, {safe}")
 
     def _read(self, path: Path) -> Policy | Rules:
-        if path.suffix.lower() == ".csv":
-            return read_rules(path, self._settings)
-        return Policy.load(path)
+        return read_rules(path, self._settings) if names_rules(path) else Policy.load(path)
 
     def _serve(self, policy: Policy | Rules, path: Path) -> None:
         self._selector.adopt(policy)
-        self.refusal = ""
+        self.path, self.refusal = path, ""
         self._log.info(f"Serving policy {policy.id} from {path}")
 
     def _refuse(self, error: BaseException) -> None:

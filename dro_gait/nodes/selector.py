@@ -3,31 +3,30 @@
 import random
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.duration import Duration
 from std_msgs.msg import Empty, String
 
-from dro_gait.config import spelled_as
 from dro_gait.errors import describe
 from dro_gait.files import override_path
 from dro_gait.nodes.base import BaseNode, Status
 from dro_gait.nodes.command import Link, ServiceLink, TopicLink
+from dro_gait.nodes.feedback import Feedback
 from dro_gait.nodes.markers import Markers
 from dro_gait.nodes.messages import LATCHED, LOSSLESS, decision_message
-from dro_gait.nodes.motion_monitor import MotionMonitor
 from dro_gait.nodes.observations import Observations
 from dro_gait.nodes.planner_outputs import PlannerOutputs
 from dro_gait.nodes.policy_files import PolicyFiles
 from dro_gait.nodes.ros2_control import ControllerManagerLink
 from dro_gait.nodes.subscription import MatchingSubscription
+from dro_gait.recording.messages import STRING, GaitReader
 from dro_gait.serving.override import Override
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.selector import Decision, Selector
 from dro_gait.serving.switching import BAN
-
-_STRING = ("std_msgs/msg/String",)
 
 
 class SelectorNode(BaseNode):
@@ -57,14 +56,16 @@ class SelectorNode(BaseNode):
             self._link = self._connect()
             self._planner = PlannerOutputs(self, settings)
 
-        self._operator = self._listen("gait_override", self._on_override)
+        self._operator = self._listen(STRING, "gait_override", self._on_override)
         self._matched = [self._operator]
         if self._link:
-            self._matched.append(self._listen(settings.topic("gait_actual"), self._on_actual))
-        # Before terrain, so that a report which arrives with an observation is handled first.
-        self._motion = MotionMonitor(self, settings, self._selector)
-        self._observations = Observations(self, self._selector, self._publish)
+            reader, topic = GaitReader(settings), settings.topic("gait_actual")
+            self._matched.append(
+                self._listen(reader.types, topic, partial(self._on_actual, reader))
+            )
         self._files = PolicyFiles(settings, namespace, self._selector, self.get_logger())
+        self._feedback = Feedback(self, self._selector)
+        self._observations = Observations(self, self._selector, self._feedback, self._publish)
         self._say_mode()
 
     def activate(self) -> None:
@@ -92,7 +93,8 @@ class SelectorNode(BaseNode):
         """Checks for silence, beats, moves any switch along, and looks for a new policy."""
         for subscription in self._matched:
             subscription.match()
-        self._observations.flush()
+        self._feedback.tick(now)
+        self._observations.tick()
         if decision := self._selector.check_silence(now):
             self._publish(decision)
         if self._gait:
@@ -160,8 +162,8 @@ class SelectorNode(BaseNode):
             return ServiceLink(self, settings, self._command)
         return TopicLink(self, settings, self._command) if settings.command_topic else None
 
-    def _listen(self, topic: str, callback: Any) -> MatchingSubscription:
-        return MatchingSubscription(self, _STRING, topic, callback, latched=True)
+    def _listen(self, types: tuple[str, ...], topic: str, callback: Any) -> MatchingSubscription:
+        return MatchingSubscription(self, types, topic, callback, latched=True)
 
     def _on_override(self, message: String, _: float) -> None:
         if not self._override.accept(message.data, self._operator.sent):
@@ -177,10 +179,9 @@ class SelectorNode(BaseNode):
         except OSError as error:
             self.get_logger().error(f"The override will not survive a restart: {describe(error)}")
 
-    def _on_actual(self, message: String, _: float) -> None:
+    def _on_actual(self, reader: GaitReader, message: Any, _: float) -> None:
         if self._link:
-            gait = spelled_as(message.data, self.settings.gaits)
-            self._link.commander.hear_actual(gait or message.data)
+            self._link.commander.hear_actual(reader.read(message) or "no gait")
             self._command()
 
     def _publish(self, decision: Decision) -> None:
@@ -200,7 +201,9 @@ class SelectorNode(BaseNode):
 
     def _announce(self, decision: Decision, stamp: int) -> None:
         self._executed = self._link.commander.running if self._link else bool(self._gait)
-        self._decision.publish(decision_message(decision, stamp, self._executed))
+        message = decision_message(decision, stamp, self._executed)
+        self._decision.publish(message)
+        self._feedback.note(message)
         if self._planner:
             self._planner.follow(decision, self._executed)
 

@@ -63,8 +63,11 @@ class MatchingSubscription:
 
     def drain(self) -> None:
         """Hands each queued message of a batched subscription to the callback."""
-        for message, info in queued(self._subscription) if self._group else ():
-            self._receive(message, info)
+        for subscription in filter(
+            None, (self._history, self._subscription) if self._group else ()
+        ):
+            for message, timestamps in queued(subscription):
+                self._receive(message, timestamps)
 
     def close(self) -> None:
         """Ends the subscription."""

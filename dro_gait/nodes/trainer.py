@@ -83,11 +83,12 @@ class TrainerNode(BaseNode):
         succeeded, summary, _ = await self._finished
         return Trigger.Response(success=succeeded, message=summary)
 
-    def _swap(self, swap: Callable[[], Policy]) -> Trigger.Response:
+    def _swap(self, swap: Callable[[], Policy | None]) -> Trigger.Response:
         if not self.active:
             return Trigger.Response(message=_INACTIVE)
         try:
-            message = f"{self._store.served} now holds policy {swap().id}"
+            held = f"policy {policy.id}" if (policy := swap()) else "no policy, as at the start"
+            message = f"{self._store.served} now holds {held}"
         except (DroGaitError, OSError) as error:
             return Trigger.Response(message=describe(error))
         self._swapped = True

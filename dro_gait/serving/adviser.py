@@ -24,16 +24,17 @@ class Adviser:
         if settings.explore_gaits:
             self._forbidden.check(settings.explore_gaits)
 
-    def adopt(self, source: Policy | Rules) -> None:
+    def adopt(self, source: Policy | Rules | None) -> None:
         """Follows `source` from now on. Raises DroGaitError if it does not fit the settings."""
         settings, default = self._settings, None
-        runner: Runner
+        runner = Runner(settings)
         if isinstance(source, Rules):
             runner = RulesRunner(source, settings)
             default = next(rule.gait for rule in source.rows if not rule.conditions)
-        else:
+        elif source:
             runner = PolicyRunner(source, settings)
-        self._forbidden.check(list(dict.fromkeys((*runner.gaits, *settings.explore_gaits))))
+        if gaits := list(dict.fromkeys((*runner.gaits, *settings.explore_gaits))):
+            self._forbidden.check(gaits)
         self.runner, self._default_rule = runner, None if default == self._safe else default
         self.revise()
 

@@ -38,6 +38,7 @@ class Runner:
 
     source: Policy | Rules | None = None
     gaits: tuple[str, ...] = ()
+    adapts = False
 
     def __init__(self, settings: SwitchSettings) -> None:
         self._safe, self._classes = settings.safe_gait, len(settings.terrains)

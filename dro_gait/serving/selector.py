@@ -73,12 +73,17 @@ class Selector:
         return self._explorer.rate
 
     @property
+    def adapts(self) -> bool:
+        """Whether `finish_segment` can change what is served."""
+        return self._adviser.runner.adapts
+
+    @property
     def needs_odometry(self) -> bool:
         """Whether any setting depends on `hear_motion`."""
         return bool(self.explore_rate or self._settings.look_ahead or self._constraints.needs_speed)
 
-    def adopt(self, policy: Policy | Rules) -> None:
-        """Serves `policy` from the next observation on, unless it does not fit the settings."""
+    def adopt(self, policy: Policy | Rules | None) -> None:
+        """Serves `policy` from the next observation on. Raises DroGaitError if it does not fit."""
         self._adviser.adopt(policy)
 
     def hear_context(self, name: str, value: float, now: float) -> None:

@@ -37,7 +37,6 @@ class TerrainReader:
     def __init__(self, settings: LabelSettings) -> None:
         self.role = "terrain" if settings.terrain_source == "fractions" else "labels"
         self.types = TYPES[settings.terrain_source]
-        self.type = self.types[0]
         self.advice = (
             f"send the fractions of {', '.join(settings.terrains)}, or set `terrains`"
             if self.role == "terrain"

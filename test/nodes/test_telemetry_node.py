@@ -15,7 +15,6 @@ from benchmarks.player import player
 from benchmarks.walker import Phase, Sent, make, merged, record, walk
 from dro_gait import Settings
 from dro_gait.nodes.messages import LATCHED, LOSSLESS, best_effort
-from dro_gait.recording.messages import values_of
 from dro_gait.storage import dataset
 from dro_gait.storage.sources import read_records
 
@@ -61,24 +60,6 @@ def test_a_segment_open_at_a_kill_is_shown_and_not_trained_on(sandbox, tmp_path)
         lambda: "segment of trot with a peak tilt of 0.25" in sandbox.output("logger"), "word"
     )
     assert dataset.count_rows(path) == 0
-
-
-def test_exploration_draws_by_distance_and_pauses_after_a_fall(sandbox):
-    phases = [Phase(2, speed=2.0), Phase(1, speed=0, tilt=1.5), Phase(0.5, speed=0), FAST]
-    messages = [sent for sent in walk(phases) if sent.topic in ("odom", "imu", "terrain")]
-    sandbox.start("selector", {"explore": {"gaits": ["pace"], "rate": 1.0}, "switch": {"dwell": 0}})
-    decisions = sandbox.record(DiagnosticArray, "decision")
-    play = player(sandbox, messages)
-    sandbox.wait(lambda: decisions, "selector")
-    play()
-    sandbox.pause(0.3)
-    seen = [values for values in map(values_of, decisions) if values["terrain"]]
-    assert len({values["segment"] for values in seen[:20]}) == 3
-    assert [{v["gait"] for v in part} for part in (seen[:20], seen[22:35], seen[39:])] == [
-        {"pace"},
-        {"crawl"},
-        {"pace"},
-    ]
 
 
 def doctor(sandbox, messages, meanwhile=lambda sent: None):

@@ -16,6 +16,11 @@ _MAX_BYTES = 1000 * MAX_RULES
 _ANYTHING = ("", "*", "-", "any")
 
 
+def names_rules(path: Path) -> bool:
+    """Returns whether a path that is given as a policy is that of a table of rules."""
+    return path.suffix.lower() == ".csv"
+
+
 def read_rules(path: Path, settings: RobotSettings, gaits: Sequence[str] = ()) -> Rules:
     """Reads rules that may name `gaits` or `settings.gaits`, or any gait if both are empty."""
     header, lines = _read_lines(path, settings)
