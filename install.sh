@@ -20,11 +20,11 @@ for argument; do
     esac
 done
 
+[[ $(realpath --no-symlinks "$0") == "$(pwd -P)"/src/* || $0 == "$PWD"/src/* ]] || fail "$usage"
 python3 -c "import rclpy" 2>/dev/null ||
     fail "python3 cannot import rclpy: source /opt/ros/<distribution>/setup.bash, and leave conda"
 command -v colcon >/dev/null || fail "colcon is missing: apt install python3-colcon-common-extensions"
 python3 -c "import ensurepip" 2>/dev/null || fail "venv is missing: apt install python3-venv"
-[[ $package == "$(pwd -P)"/* ]] || fail "$usage"
 
 # ROS's compiled modules need the distribution's NumPy, whatever pip once put in ~/.local.
 numpy=$(python3 -s -c "import numpy; print(numpy.__version__)")
@@ -40,5 +40,5 @@ tools=("setuptools<80" "packaging>=24.2")
 # Only its libraries were wanted. The package itself comes from the workspace.
 PYTHONPATH="" "$python" -m pip uninstall --quiet --yes dro_gait
 
-colcon build --packages-select dro_gait "${building[@]}"
+colcon build --base-paths src --packages-select dro_gait "${building[@]}"
 echo "Installed. Next: source install/setup.bash"
