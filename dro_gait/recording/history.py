@@ -22,7 +22,7 @@ NO_GAIT = Problem(
 def no_terrain(settings: LabelSettings) -> Problem:
     """Returns the problem of a segment on unknown ground."""
     streams = [f"context/{name}" for name in settings.context]
-    if len(settings.terrains) > 1 or not streams:
+    if len(settings.terrains) > 1:
         streams.insert(0, "terrain" if settings.terrain_source == "fractions" else "labels")
     cause = "".join(f"or `{name}` " for name in streams[1:]) + "was silent, unusable or yet to come"
     fix = "publish it steadily, and check `terrain_timeout` and `look_ahead`"
@@ -93,11 +93,6 @@ class History:
         self._observed = self._context if self._has_one_class else [self._terrain]
 
     @property
-    def expires(self) -> bool:
-        """Whether silence makes the state unknown. It does not if there is nothing to observe."""
-        return bool(self._observed or self._decisions.times)
-
-    @property
     def latest(self) -> float:
         """The time of the last decision or observation."""
         timelines = self._decisions, *self._observed
@@ -109,7 +104,7 @@ class History:
         if decision:
             _, gait, terrain, propensity, context, shift = decision
         else:
-            stamp = max((timeline.at(time)[0] for timeline in self._observed), default=time)
+            stamp = max(timeline.at(time)[0] for timeline in self._observed)
             terrain = (1.0,) if self._has_one_class else self._terrain.at(time)[1]
             gait, propensity, shift = self._gait.at(time)[1], None, None
             context = tuple(timeline.at(time)[1] for timeline in self._context)

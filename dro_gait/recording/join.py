@@ -163,8 +163,7 @@ class Joiner:
         """Returns each decision that was in force between the two stamps, and for how long."""
         inside = self.history.between(start, end)
         # A live selector speaks at least once per timeout. After that, nothing is known.
-        longest = PATIENCE + self._settings.terrain_timeout if self.history.expires else math.inf
-        if not inside or end - inside[-1].stamp > longest:
+        if not inside or end - inside[-1].stamp > PATIENCE + self._settings.terrain_timeout:
             return []
         edges = [max(start, inside[0].stamp), *(decision.stamp for decision in inside[1:]), end]
         lengths = [after - before for before, after in itertools.pairwise(edges)]

@@ -17,6 +17,8 @@ _FASTEST = 5.0
 """The top speed that Unitree states for the Go2 (m/s). It stands in for an absent twist."""
 _UNSEEN_SPEED = 0.5
 """How much faster than twice its twist a body may move, since twists are filtered (m/s)."""
+_JITTER = CHORD / 2
+"""Smaller jumps are taken for noise, which the mean over a step and the chords smooth out (m)."""
 _RECKONED = 3 * CHORD
 """A pose that stays put while the twist covers this distance is not being filled in (m)."""
 
@@ -40,16 +42,19 @@ _FROZEN = Problem(
 )
 
 
+def mean(rows: Sequence[tuple[float, ...]]) -> tuple[float, ...]:
+    """Returns the mean of each column. For a few short rows it is faster than NumPy."""
+    return tuple([sum(column) / len(rows) for column in zip(*rows, strict=True)])
+
+
 class Pose(NamedTuple):
-    """Where the robot was at the end of a step."""
+    """Where the robot was during a step, on average."""
 
     time: float
     position: Vector
     heading: float
-    speed: float = math.nan
-    """The speed by the twist, or NaN if the odometry has none."""
     reach: float = math.nan
-    """The distance that the twist covered during the step, or NaN likewise."""
+    """The distance that the twist covered during the step, or NaN if the odometry has none."""
     jumped: bool = False
     """Whether the way here from the last pose was not walked."""
 
@@ -77,7 +82,7 @@ class OdometryChecker:
     def _advance(self, samples: Sequence[tuple[float, Any]]) -> Pose | None:
         # Unstamped messages may arrive in bursts, so no interval counts as less than the mean.
         self._period = 1 / STEPS_PER_SECOND / len(samples)
-        reach, jumped = 0.0, False
+        reach, jumped, path = 0.0, False, []
         for time, message in samples:
             point, twist = message.pose.pose.position, message.twist.twist
             position, linear = (point.x, point.y, point.z), twist.linear
@@ -95,13 +100,17 @@ class OdometryChecker:
             elif speed:
                 self._stay(twist, speed, interval)
             self._time, self._speed = time, speed
+            # Times are relative, since a sum of seconds since 1970 would lose their precision.
+            path.append((time - samples[0][0], *(position if self._has_pose else self._reckoned)))
+        elapsed, x, y, z = path[-1] if jumped else mean(path)
         if self._has_pose:
             q = message.pose.pose.orientation
             heading = math.atan2(2 * (q.w * q.z + q.x * q.y), q.w**2 + q.x**2 - q.y**2 - q.z**2)
         else:
-            position, heading = self._reckoned, self._yaw
-        by_twist = (speed, reach) if self._has_twist else (math.nan, math.nan)
-        return Pose(time, position, heading if heading == heading else 0.0, *by_twist, jumped)
+            heading = self._yaw
+        reach = reach if self._has_twist else math.nan
+        heading = heading if math.isfinite(heading) else 0.0
+        return Pose(samples[0][0] + elapsed, (x, y, z), heading, reach, jumped)
 
     def _move(self, time: float, position: Vector, speed: float) -> bool:
         """Takes a new position, and returns whether the robot cannot have walked there."""
@@ -116,7 +125,7 @@ class OdometryChecker:
                 return True
         fastest = 2 * max(speed, self._speed) + _UNSEEN_SPEED if self._has_twist else _FASTEST
         elapsed = min(max(elapsed, self._period), MAX_GAP)
-        return math.dist(before, position) > CHORD + fastest * elapsed
+        return math.dist(before, position) > _JITTER + fastest * elapsed
 
     def _stay(self, twist: Any, speed: float, interval: float) -> None:
         """Takes a message whose twist moves while its position stays the same."""

@@ -22,7 +22,7 @@ SHORTEST = 0.25
 """The share of `segment_length` over which energy must be measured: about one gait cycle."""
 _ONSET_WITHIN = 1.0
 """A body topples in less time than this, so a fall's onset is sought no further back (s)."""
-_LONGER_PATH = 1.3
+_LONGER_PATH = 1.25
 """Chords cannot be longer than the path. This allows for a twist that is filtered or biased."""
 
 _TOO_SHORT = Problem(
@@ -54,6 +54,8 @@ class _OpenSegment:
     carried: float = 0.0
     """How far the segment before overran, which this one makes up for."""
     walked: float = 0.0
+    distance: float = 0.0
+    """The part of `walked` that came after `start`."""
     measured: float = 0.0
     """The distance over which `work` was done: transitions and starts are in neither."""
     reach: float = 0.0
@@ -139,7 +141,7 @@ class Segmenter:
             return no_terrain(self._settings)
         if segment.measured < SHORTEST * self._settings.segment_length:
             return _TOO_SHORT
-        if segment.measured > _LONGER_PATH * segment.reach + CHORD:
+        if segment.distance > _LONGER_PATH * segment.reach + CHORD:
             return _DISAGREES
         if not segment.has_moved_joints:
             return _MOTIONLESS
@@ -190,6 +192,12 @@ class Segmenter:
         began, powers, settings = self._chord_began, segment.powers, self._settings
         self._chord_began, segment.powers, self._can_stick = time, [], True
         segment.walked, segment.end = segment.walked + length, max(time, segment.start)
+        within = (
+            max(0.0, time - segment.start) / (time - began)
+            if began < min(segment.start, time)
+            else 1.0
+        )
+        segment.distance += length * within
         # A chord that began before the segment is out of a standstill, or of another gait.
         if began >= max(self._measure_from, segment.start):
             if problem := next((each.problem for each in powers if each.problem), None):
@@ -239,7 +247,7 @@ class Segmenter:
         return Segment(*timing, tuple(means[:classes]), decision.gait, decision.propensity, numbers)
 
     def _outcomes(self, segment: _OpenSegment) -> dict[str, float]:
-        outcomes = {"tilt": segment.tilt, "distance": segment.walked}
+        outcomes = {"tilt": segment.tilt, "distance": segment.distance}
         # A failure is a row whatever else is wrong, but only a sound energy goes with it.
         is_sound = segment.work > 0 and segment.has_moved_joints
         if is_sound and segment.measured >= SHORTEST * self._settings.segment_length:

@@ -7,7 +7,7 @@ from typing import Any
 
 from dro_gait.config.recording import TiltSettings
 from dro_gait.recording.clock import STEPS_PER_SECOND
-from dro_gait.recording.odometry import CHORD, Pose, Vector
+from dro_gait.recording.odometry import CHORD, Pose, Vector, mean
 from dro_gait.recording.orientation import (
     VERTICAL,
     ImuReader,
@@ -76,8 +76,8 @@ class _Source:
         if not self.ups:
             return math.nan
         tilt = self.slope.tilt(self.ups)
-        if chord and pose:
-            self.slope.walk(pose.position, self.ups[-1])
+        if pose:
+            self.slope.follow(pose.position, self.ups[-1], chord > 0)
         return tilt
 
 
@@ -98,13 +98,13 @@ class _Accelerometer:
         if not readings:
             self._steps.clear()
             return 0.0
-        self._steps.append(_mean(readings))
-        mean = _mean(self._steps)
+        self._steps.append(mean(readings))
+        second = mean(self._steps)
         if len(self._steps) < STEPS_PER_SECOND or not (
-            _GRAVITY[0] < math.hypot(*mean[:3]) < _GRAVITY[1]
+            _GRAVITY[0] < math.hypot(*second[:3]) < _GRAVITY[1]
         ):
             return 0.0
-        felt, implied = unit(mean[:3]), unit(mean[3:])
+        felt, implied = unit(second[:3]), unit(second[3:])
         # Some drivers report gravity, and not the reaction to it as REP 145 asks.
         self._sign = self._sign or (-1.0 if angle_between(felt, implied) > 2.5 else 1.0)
         felt = unit(tuple(self._sign * part for part in felt))
@@ -207,7 +207,3 @@ class FallDetector:
         self.upright = righted and (settled or not self.fallen)
         self.fallen &= not self.upright
         return False
-
-
-def _mean(rows: Sequence[tuple[float, ...]]) -> tuple[float, ...]:
-    return tuple([sum(column) / len(rows) for column in zip(*rows, strict=True)])

@@ -1,9 +1,11 @@
 import array
+import io
 from types import SimpleNamespace
 
 import numpy as np
+import PIL.Image
 import pytest
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 
 from dro_gait import DroGaitError, Settings
 from dro_gait.terrain.labels import TerrainReader
@@ -87,3 +89,28 @@ def test_a_classification_by_names_or_ids():
     assert read(mud=60, grass=40) == [0, 0, 0.6, 0]
     with pytest.raises(DroGaitError, match="logits"):
         read(mud=2.0, rock=-1.0)
+
+
+def compressed(picture, kind, prefix=b""):
+    picture.save(file := io.BytesIO(), kind, quality=95)
+    return CompressedImage(format=kind.lower(), data=array.array("B", prefix + file.getvalue()))
+
+
+@pytest.mark.parametrize("form", ["ids", "16 bits", "palette", "colours", "palette of colours"])
+def test_compressed_label_images_give_what_raw_ones_do(form):
+    colours = (0, 0, 0), (255, 229, 204), (255, 128, 0)
+    labels, kind = colours if "colours" in form else (0, 2, 11), "u2" if form == "16 bits" else "u1"
+    picture = PIL.Image.fromarray(scene(*labels, kind, 64))
+    if "palette" in form:
+        picture = picture.quantize() if "colours" in form else picture.convert("P")
+    rugd, header = reader(preset="rugd"), bytes(12 * (form == "16 bits"))
+    assert rugd.read(compressed(picture, "PNG", header)) == [0.5, 0.25, 0, 0]
+    if form in ("ids", "colours"):
+        assert rugd.read(compressed(picture, "JPEG")) == pytest.approx([0.5, 0.25, 0, 0], abs=0.06)
+
+
+def test_a_compressed_image_that_was_cut_short_is_refused():
+    message = compressed(PIL.Image.fromarray(scene(0, 2, 11, "u1", 64)), "PNG")
+    message.data = message.data[:60]
+    with pytest.raises(DroGaitError, match="not a whole PNG or JPEG"):
+        reader(preset="rugd").read(message)
