@@ -9,7 +9,7 @@ from pathlib import Path
 from dro_gait.cli.options import add_commands
 from dro_gait.cli.output import progress_bar
 from dro_gait.config import Settings
-from dro_gait.files import check_writable, full_path
+from dro_gait.files import full_path
 from dro_gait.text import table
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
@@ -22,7 +22,6 @@ def fit(options: Namespace) -> None:
     from dro_gait.storage.examples import read_examples
 
     settings = Settings.load(options.config) if options.config else Settings()
-    check_writable(options.output)
     photos = read_examples(options.examples, settings)
     weights = pretrained_weights(options.backbone)
     with progress_bar() as progress:

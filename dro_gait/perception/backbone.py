@@ -151,5 +151,5 @@ def _fastest_precision(device: torch.device) -> torch.dtype:
     if device.type != "cpu":
         return torch.float16
     # Without these instructions bfloat16 is emulated, and slower. Older torch cannot tell.
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()
+    capabilities: Mapping[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return torch.bfloat16 if capabilities.get("avx512_bf16") else torch.float32

@@ -82,11 +82,11 @@ def _examples(
             yield _Example(features.reshape(-1, width), np.full(grid, label).ravel(), fold, True)
             for _ in range(_COLLAGES):
                 other = (label + int(random.integers(1, len(pool)))) % len(pool)
-                partner = pool[other][random.integers(len(pool[other]))]
+                partner = pool[other][int(random.integers(len(pool[other])))]
                 covered = _half_plane(grid, random)
                 mask = Image.fromarray(covered).resize(whole.size, Image.Resampling.NEAREST)
-                views = (_view(each, whole.size, random) for each in (partner, photo))
-                features = backbone.features(Image.composite(*views, mask)).reshape(-1, width)
+                top, under = (_view(each, whole.size, random) for each in (partner, photo))
+                features = backbone.features(Image.composite(top, under, mask)).reshape(-1, width)
                 yield _Example(features, np.where(covered, other, label).ravel(), fold, False)
 
 
