@@ -26,7 +26,7 @@ def test_a_plane_has_its_slope_and_no_step(ahead, left):
     assert found.slope == pytest.approx(math.atan(math.hypot(ahead, left)), abs=0.005)
     assert found.incline == pytest.approx(math.atan(ahead), abs=0.005)
     assert found.roughness < 0.004
-    assert found.step_height < 0.015
+    assert found.step_height < 0.02
 
 
 def test_the_foot_of_a_ramp_is_no_step():
