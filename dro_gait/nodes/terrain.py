@@ -16,9 +16,9 @@ from dro_gait.config.perception import GEOMETRY
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.base import BaseNode, Status
 from dro_gait.nodes.subscription import MatchingSubscription
-from dro_gait.perception.clouds import CLOUD_TYPES, CloudReader
+from dro_gait.perception import SENSOR_TYPES
+from dro_gait.perception.clouds import CloudReader
 from dro_gait.perception.geometry import UNKNOWN
-from dro_gait.perception.images import IMAGE_TYPES
 from dro_gait.terrain.fractions import fault
 
 _POSES_A_TICK = 100
@@ -94,7 +94,7 @@ class TerrainNode(BaseNode):
         self._values["device"] = self._camera.classifier.backbone.device
         self._terrain = self.create_publisher(Float32MultiArray, settings.topic("terrain"), 1)
         self._overlay = self.create_publisher(Image, "terrain/overlay", 1)
-        self._watch("image", IMAGE_TYPES, self._on_image)
+        self._watch("image", self._on_image)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1 / settings.camera_rate, self._take_image, clock=steady)
 
@@ -104,7 +104,7 @@ class TerrainNode(BaseNode):
         self._context = {
             name: self.create_publisher(Float64, f"context/{name}", 1) for name in settings.geometry
         }
-        self._watch("points", CLOUD_TYPES, self._on_cloud)
+        self._watch("points", self._on_cloud)
         poses = self._clouds.poses
         self._listen("odom", ("nav_msgs/msg/Odometry",), poses.add_odometry, _POSES_A_TICK)
         self._listen("imu", ("sensor_msgs/msg/Imu",), poses.add_imu, _POSES_A_TICK)
@@ -116,9 +116,7 @@ class TerrainNode(BaseNode):
             self, types, self.settings.topic(role), handle, batched=True, depth=depth
         )
 
-    def _watch(
-        self, role: str, types: tuple[str, ...], handle: Callable[[Any, float], str]
-    ) -> None:
+    def _watch(self, role: str, handle: Callable[[Any, float], str]) -> None:
         """Subscribes to a sensor with room for one message. `handle` returns what is wrong."""
         sensor = self._sensors[role] = _Sensor()
 
@@ -129,7 +127,7 @@ class TerrainNode(BaseNode):
                 if sensor.problem:
                     self.get_logger().warning(sensor.problem, throttle_duration_sec=10)
 
-        self._listen(role, types, receive, depth=1)
+        self._listen(role, SENSOR_TYPES[role], receive, depth=1)
 
     def _take_image(self) -> None:
         if self.active:

@@ -12,9 +12,9 @@ from dro_gait.config.perception import PerceptionSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.perception.geometry import Geometry, measure
 from dro_gait.perception.poses import Pose, PoseHistory
+from dro_gait.perception.underfoot import Underfoot
 from dro_gait.recording.clock import seconds
 
-CLOUD_TYPES = ("sensor_msgs/msg/PointCloud2",)
 _FLOATS = {7: "f4", 8: "f8"}
 """`PointField.FLOAT32` and `FLOAT64`."""
 _FIXED_FRAMES = ("map", "odom", "world")
@@ -33,6 +33,7 @@ class CloudReader:
     def __init__(self, settings: PerceptionSettings, imu_up: Sequence[float] = (0, 0, 1)) -> None:
         self.poses = PoseHistory(settings.terrain_timeout, imu_up)
         self._settings = settings
+        self._underfoot = Underfoot(settings.cloud_strip[0])
         self._scans: deque[tuple[float, Floats]] = deque(maxlen=_MOST_SCANS)
 
     def read(self, message: Any, arrival: float) -> Geometry:
@@ -45,6 +46,14 @@ class CloudReader:
             pose = self.poses.at(seconds(message.header.stamp), arrival)
             rotation, offset = self._sensor_pose(frame, pose)
             points = points @ rotation.T + offset
+        reading = None
+        try:
+            reading = self._measure(points, pose, arrival)
+        finally:
+            self._underfoot.add(pose.position, reading)
+        return self._underfoot.hardest()
+
+    def _measure(self, points: Floats, pose: Pose, arrival: float) -> Geometry:
         try:
             return measure(points, self._settings)
         except DroGaitError:

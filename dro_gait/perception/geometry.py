@@ -41,9 +41,9 @@ def measure(points: Floats, settings: CloudSettings) -> Geometry:
     """
     cells = _height_map(points, settings)
     empty = np.isnan(cells[..., 2])
-    if (covered := 1 - empty.mean()) < _LEAST_COVERED:
+    if 1 - empty.mean() < _LEAST_COVERED:
         raise DroGaitError(
-            f"too few points, in {covered:.0%} of the strip's cells: "
+            "too few points in the strip ahead: "
             "check `cloud.strip` and `cloud.mount`, or raise `cloud.cell`"
         )
     if (empty[1:, 1:] & empty[1:, :-1] & empty[:-1, 1:] & empty[:-1, :-1]).any():

@@ -14,7 +14,6 @@ from PIL import Image, ImageOps
 
 from dro_gait.errors import DroGaitError
 
-IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _ENOUGH = 448
 """The pixels a side beyond which detail is dropped early: three times what the backbone sees."""
 _ALIASES = {

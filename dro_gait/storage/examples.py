@@ -11,7 +11,8 @@ from dro_gait.config import values
 from dro_gait.config.perception import PerceptionSettings
 from dro_gait.config.robot import MAX_TERRAINS
 from dro_gait.errors import DroGaitError
-from dro_gait.perception.images import IMAGE_TYPES, decode_image, open_photo, region_box, shrink
+from dro_gait.perception import SENSOR_TYPES
+from dro_gait.perception.images import decode_image, open_photo, region_box, shrink
 from dro_gait.storage.bags import decoding, topics
 from dro_gait.storage.bags.bag import Bag, find_bags, is_bag
 from dro_gait.storage.bags.contents import survey
@@ -80,7 +81,9 @@ def _images_in(folder: Path, settings: PerceptionSettings) -> Iterator[tuple[Pat
 
 def _frames(bag: Bag, count: int, settings: PerceptionSettings) -> Iterator[Image.Image]:
     found = survey(bag).topics
-    if not (name := topics.cast(found.values(), {"image": IMAGE_TYPES}, settings).get("image")):
+    if not (
+        name := topics.cast(found.values(), {"image": SENSOR_TYPES["image"]}, settings).get("image")
+    ):
         raise DroGaitError("no topic of camera images: name it in `topics.image`, with --config")
     wanted, position = _spaced(found[name].messages, count), 0
     for file in bag.files:

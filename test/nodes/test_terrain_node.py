@@ -69,7 +69,9 @@ def test_of_a_burst_of_compressed_frames_only_the_newest_is_read(sandbox):
     sandbox.start("terrain", {"terrains": list(CLASSES), "camera": camera})
     read = sandbox.record(Float32MultiArray, "terrain")
     camera = sandbox.publisher(CompressedImage, "image", LOSSLESS)
-    sand, mud = (packed(image_message(frame(name, 41), compressed=True)) for name in ("sand", "mud"))
+    sand, mud = (
+        packed(image_message(frame(name, 41), compressed=True)) for name in ("sand", "mud")
+    )
     send_until(sandbox, [(camera, sand)], lambda: read, "fractions")
     read.clear()
     for data in [sand] * 100 + [mud]:

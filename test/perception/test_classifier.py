@@ -88,7 +88,9 @@ def test_the_camera_reads_its_region_in_the_order_of_terrains_and_draws_it():
     assert (overlay[:144, 150:] == plain[:144, 150:]).all()
     red, green, _ = (overlay - plain)[144:, 96:288].mean((0, 1))
     assert red > 20 > -20 > green
-    with pytest.raises(DroGaitError, match=r"no class 'rock': set `terrains` to \[gravel, mud, sand"):
+    with pytest.raises(
+        DroGaitError, match=r"no class 'rock': set `terrains` to \[gravel, mud, sand"
+    ):
         CameraReader(Settings(camera_model=str(model())))
 
 
@@ -96,7 +98,9 @@ def test_the_camera_reads_its_region_in_the_order_of_terrains_and_draws_it():
 def test_fit_on_photos_and_a_bag_then_classify_with_nothing_but_the_file(run, tmp_path):
     examples = save_photos(tmp_path / "examples", ("gravel", "sand"), 5)
     (examples / "mud").mkdir()
-    frames = (image_message(frame("mud", seed), START + seed, compressed=True) for seed in range(20))
+    frames = (
+        image_message(frame("mud", seed), START + seed, compressed=True) for seed in range(20)
+    )
     record(examples / "mud" / "walk", (Sent(START + i, "cam", m) for i, m in enumerate(frames)))
     status, out, _ = run("terrain", "fit", examples, "-o", "ground.npz")
     assert status == 0
@@ -114,7 +118,15 @@ def test_fit_on_photos_and_a_bag_then_classify_with_nothing_but_the_file(run, tm
         "import sys; sys.modules.update(huggingface_hub=None, safetensors=None, transformers=None);"
         "from dro_gait.cli.main import main; sys.exit(main())"
     )
-    command = [sys.executable, "-c", script, "terrain", "classify", settings.camera_model, "a, b.jpg"]
+    command = [
+        sys.executable,
+        "-c",
+        script,
+        "terrain",
+        "classify",
+        settings.camera_model,
+        "a, b.jpg",
+    ]
     (row,) = csv.DictReader(io.StringIO(subprocess.check_output(command, text=True)))
     assert (list(row), row["image"]) == (["image", *CLASSES], "a, b.jpg")
     assert float(row["mud"]) > 0.85

@@ -112,3 +112,24 @@ def test_any_layout_is_decoded_and_missing_returns_are_dropped():
     for damage in ({"height": 3}, {"fields": fields[:2]}, {"point_step": 0, "width": 2**31}):
         with pytest.raises(DroGaitError):
             decode_cloud(replace(cloud, **damage))
+
+
+def readings_along(world, places):
+    reader, cloud = CloudReader(Settings(cloud_memory=0)), cloud_message(world, "odom")
+    for place in places:
+        reader.poses.add_odometry(odometry_message((place, 0, 0.4)), START)
+        try:
+            yield reader.read(cloud, START).step_height
+        except DroGaitError:
+            yield math.nan
+
+
+def test_a_kerb_and_a_hole_count_from_first_sight_until_the_feet_have_passed():
+    places, kerb = np.arange(0, 3, 0.06), ground(lambda x, y: 0.12 * (x > 2), length=5)
+    near, far = abs(places - 1.4) < 0.75, abs(places - 1.4) > 1.15
+    steps = np.array(list(readings_along(kerb, places)))
+    assert steps[near] == pytest.approx(0.12, abs=0.01)
+    assert steps[far].max() < 0.01
+    steps = np.array(list(readings_along(kerb[abs(kerb[:, 0] - 2) > 0.1], places)))
+    assert np.isnan(steps[near]).all()
+    assert steps[far].max() < 0.01

@@ -23,7 +23,9 @@ def bayer(pattern):
 
 
 def raw(encoding, pixels, **changes):
-    padded = np.pad(np.ascontiguousarray(pixels).reshape(len(pixels), -1).view("u1"), [(0, 0), (0, 6)])
+    padded = np.pad(
+        np.ascontiguousarray(pixels).reshape(len(pixels), -1).view("u1"), [(0, 0), (0, 6)]
+    )
     sizes = {"height": 8, "width": 8, "step": padded.shape[1], "data": padded.ravel()}
     big = pixels.dtype.byteorder == ">"
     return make("sensor_msgs/msg/Image", encoding=encoding, is_bigendian=big, **sizes | changes)
@@ -62,7 +64,9 @@ def test_every_encoding_gives_the_same_colours(name):
     np.testing.assert_allclose(pixels, RGB[::scale, ::scale], atol=4)
 
 
-@pytest.mark.parametrize(("encoding", "value"), [("mono8", np.uint8(200)), ("mono16", np.uint16(51200))])
+@pytest.mark.parametrize(
+    ("encoding", "value"), [("mono8", np.uint8(200)), ("mono16", np.uint16(51200))]
+)
 def test_grey_becomes_rgb(encoding, value):
     assert decode_image(raw(encoding, np.full((8, 8), value))).getpixel((3, 3)) == (200, 200, 200)
 
@@ -74,7 +78,10 @@ def test_grey_becomes_rgb(encoding, value):
         (raw("rgb8", RGB, height=9), "size does not match"),
         (raw("rgb8", RGB, width=0), "size does not match"),
         (compressed("16UC1; compressedDepth", RGB), "depth images"),
-        (make("sensor_msgs/msg/CompressedImage", format="h264", data=b"\0\0\1"), "not a whole JPEG"),
+        (
+            make("sensor_msgs/msg/CompressedImage", format="h264", data=b"\0\0\1"),
+            "not a whole JPEG",
+        ),
     ],
 )
 def test_what_is_no_colour_image_is_refused(message, cause):

@@ -4,12 +4,14 @@ import itertools
 from dataclasses import dataclass, field
 
 from dro_gait.config import Settings
+from dro_gait.perception import SENSOR_TYPES
 from dro_gait.recording.announcement import ANNOUNCEMENT, Announcement
 from dro_gait.recording.messages import STRING
 from dro_gait.recording.recorder import Recorder
 from dro_gait.recording.topics import Input
 from dro_gait.storage.bags import decoding, topics
 from dro_gait.storage.bags.bag import Bag
+from dro_gait.storage.bags.sensors import derived
 from dro_gait.storage.bags.storage import Storage, Topic, opened
 from dro_gait.storage.bags.unpacking import Opener
 
@@ -82,7 +84,14 @@ def plan(contents: Contents, settings: Settings) -> tuple[dict[str, str], list[s
         roles[recorder.source] = reports[recorder.source]
     if contents.announcements:
         roles |= topics.cast(available, {ANNOUNCEMENT: STRING}, settings)
-    return roles, topics.lacking(roles, recorder.source, settings)
+    fed = derived(roles, settings)
+    roles |= topics.cast(available, {sensor: SENSOR_TYPES[sensor] for sensor in fed}, settings)
+    if "points" in roles:
+        roles |= cast({role: recorder.telemetry()[role] for role in ("odom", "imu")})
+    filled = [*roles, *(role for sensor in fed.keys() & roles.keys() for role in fed[sensor])]
+    lacking = topics.lacking(filled, recorder.source, settings)
+    instead = {role: f"{role} or {sensor}" for sensor in fed for role in fed[sensor]}
+    return roles, [instead.get(role, role) for role in lacking]
 
 
 def _find_announcements(storage: Storage, contents: Contents) -> None:

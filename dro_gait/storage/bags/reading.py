@@ -20,6 +20,7 @@ from dro_gait.recording.topics import Handler, chained
 from dro_gait.storage.bags import decoding
 from dro_gait.storage.bags.bag import Bag
 from dro_gait.storage.bags.contents import Contents, compare_counts, plan, survey
+from dro_gait.storage.bags.sensors import with_sensors
 from dro_gait.storage.bags.storage import Storage
 from dro_gait.storage.bags.unpacking import Opener, unpacking_once
 from dro_gait.storage.records import Interruption, Records, Run
@@ -103,7 +104,7 @@ class _Playback:
         return Records.concatenate(self._parts)
 
     def _batches(self, messages: Iterator[Any]) -> Iterator[list[Any]]:
-        size = _IMAGE_BATCH if "labels" in self._roles else _BATCH
+        size = _IMAGE_BATCH if self._roles.keys() & {"labels", "image", "points"} else _BATCH
         while batch := list(itertools.islice(messages, size)):
             if self._started is None:
                 self._started = batch[0][1] / 1e9
@@ -118,7 +119,8 @@ class _Playback:
         self._recorder = recorder = Recorder(self._settings)
         self._segments: list[Segment] = []
         recorder.expect(self._roles)
-        self._handlers = {role: entry.handle for role, entry in recorder.inputs().items()}
+        handlers = {role: entry.handle for role, entry in recorder.inputs().items()}
+        self._handlers = with_sensors(handlers, self._roles, self._settings, recorder.findings)
         self._handlers[ANNOUNCEMENT] = self._on_announcement
         for name, route in self._routes.items():
             route[0] = self._handler(name)

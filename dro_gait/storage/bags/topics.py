@@ -8,7 +8,7 @@ from dro_gait.errors import DroGaitError
 from dro_gait.recording.topics import roles_for
 from dro_gait.storage.bags.storage import Topic
 
-_KNOWN_BY_TYPE = ("odom", "imu", "joint_states", "battery_state", "power")
+_KNOWN_BY_TYPE = ("odom", "imu", "joint_states", "battery_state", "power", "image", "points")
 """For these, the only topic of the right type will do, whatever its name."""
 
 
