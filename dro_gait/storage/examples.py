@@ -16,7 +16,7 @@ from dro_gait.perception.images import decode_image, open_photo, region_box, shr
 from dro_gait.storage.bags import decoding, topics
 from dro_gait.storage.bags.bag import Bag, find_bags, is_bag
 from dro_gait.storage.bags.contents import survey
-from dro_gait.storage.bags.storage import opened
+from dro_gait.storage.bags.unpacking import Opener, unpacking_once
 
 MOST_EXAMPLES = 40
 """Used of each class, evenly spaced. It keeps a fit of twelve classes to about a minute."""
@@ -74,20 +74,23 @@ def _images_in(folder: Path, settings: PerceptionSettings) -> Iterator[tuple[Pat
     for position in sorted(_spaced(len(bags), MOST_EXAMPLES)):
         bag, count = bags[position], min(_BAG_FRAMES, max(1, MOST_EXAMPLES // len(bags)))
         try:
-            yield from ((bag.path, frame) for frame in _frames(bag, count, settings))
+            with unpacking_once() as opener:
+                yield from ((bag.path, frame) for frame in _frames(bag, opener, count, settings))
         except (DroGaitError, SerdeError) as error:
             raise DroGaitError(f"{bag.path}: {error}") from None
 
 
-def _frames(bag: Bag, count: int, settings: PerceptionSettings) -> Iterator[Image.Image]:
-    found = survey(bag).topics
+def _frames(
+    bag: Bag, open_file: Opener, count: int, settings: PerceptionSettings
+) -> Iterator[Image.Image]:
+    found = survey(bag, open_file=open_file).topics
     if not (
         name := topics.cast(found.values(), {"image": SENSOR_TYPES["image"]}, settings).get("image")
     ):
         raise DroGaitError("no topic of camera images: name it in `topics.image`, with --config")
     wanted, position = _spaced(found[name].messages, count), 0
     for file in bag.files:
-        with opened(file) as storage:
+        with open_file(file) as storage:
             decode, kind = decoding.decoder(found[name], storage.is_ros1)
             for *_, data in storage.messages([name]):
                 if position in wanted:

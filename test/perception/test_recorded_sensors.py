@@ -78,7 +78,7 @@ def test_a_robot_with_no_classes_logs_trains_reports_and_selects_on_clouds(run, 
         ("select", "policy.npz", "ahead.csv"),
     ):
         status, out, error = run(*command)
-        assert status == 0, error
+        assert status == 0, (command[0], error)
     assert "slope" in (tmp_path / "report.html").read_text()
     level, uphill = out.splitlines()[1:]
     assert ("trot" in level, "climb" in uphill) == (True, True)

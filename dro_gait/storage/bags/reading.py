@@ -5,6 +5,7 @@ import itertools
 import uuid
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -37,10 +38,15 @@ _UNDECODABLE = Problem(
 )
 
 
-def read(bag: Bag, settings: Settings, contents: Contents | None = None) -> Records:
-    """Returns the rows that the logger would have written. `contents` saves a second survey."""
-    with unpacking_once() as open_file:
-        return _read(bag, settings, contents or survey(bag, open_file=open_file), open_file)
+def read(
+    bag: Bag, settings: Settings, contents: Contents | None = None, open_file: Opener | None = None
+) -> Records:
+    """Returns the rows that the logger would have written.
+
+    `contents` saves a second survey, and that survey's `open_file` a second unpacking.
+    """
+    with nullcontext(open_file) if open_file else unpacking_once() as opener:
+        return _read(bag, settings, contents or survey(bag, open_file=opener), opener)
 
 
 def _read(bag: Bag, settings: Settings, contents: Contents, open_file: Opener) -> Records:
