@@ -58,21 +58,23 @@ def in_words(facts: Facts) -> Iterator[str]:
 def _of_bag(bag: Bag, settings: Settings) -> Facts:
     from dro_gait.storage.bags.contents import plan, survey
     from dro_gait.storage.bags.reading import read
+    from dro_gait.storage.bags.unpacking import unpacking_once
 
-    contents = survey(bag, count=True)
-    facts: Facts = {
-        "path": str(bag.path),
-        "messages_read": contents.messages_read,
-        "messages_declared": bag.declared,
-        "remarks": contents.warnings,
-    }
-    roles: dict[str, str] = {}
-    try:
-        roles, facts["lacks"] = plan(contents, settings)
-        if not facts["lacks"]:
-            facts |= _of_records(read(bag, settings, contents), settings)
-    except DroGaitError as error:
-        contents.warnings.append(f"It gives no rows: {error}")
+    with unpacking_once() as open_file:
+        contents = survey(bag, count=True, open_file=open_file)
+        facts: Facts = {
+            "path": str(bag.path),
+            "messages_read": contents.messages_read,
+            "messages_declared": bag.declared,
+            "remarks": contents.warnings,
+        }
+        roles: dict[str, str] = {}
+        try:
+            roles, facts["lacks"] = plan(contents, settings)
+            if not facts["lacks"]:
+                facts |= _of_records(read(bag, settings, contents, open_file), settings)
+        except DroGaitError as error:
+            contents.warnings.append(f"It gives no rows: {error}")
     used = {name: role for role, name in roles.items()}
     facts["topics"] = [
         {"name": t.name, "type": t.type, "messages": t.messages, "role": used.get(t.name)}

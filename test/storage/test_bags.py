@@ -8,6 +8,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+import zstandard
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from benchmarks.walker import START, Phase, Sent, make, merged, record, stamped, walk
@@ -56,6 +57,15 @@ def test_every_format_gives_the_same_rows_and_stays_as_it_was(
     before = snapshot(bag)
     assert energies(bag) == pytest.approx(ENERGIES)
     assert snapshot(bag) == before
+
+
+@pytest.mark.parametrize("command", [["inspect"], ["import", "-o", "walks.db"]])
+def test_a_compressed_bag_is_unpacked_once(tmp_path, run, monkeypatch, command):
+    bag, uses = record(tmp_path / "walk", WALK, "SQLITE3", "FILE"), []
+    real = zstandard.ZstdDecompressor
+    monkeypatch.setattr(zstandard, "ZstdDecompressor", lambda: uses.append(1) or real())
+    assert "8 rows" in run(*command, bag)[1]
+    assert len(uses) == 1
 
 
 def test_a_ros_1_bag(tmp_path):
