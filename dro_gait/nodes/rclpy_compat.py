@@ -55,8 +55,14 @@ class Unwatched(ReentrantCallbackGroup):  # type: ignore[misc]
 def unwatch(subscription: Any) -> None:
     """Takes an existing subscription out of the executor's wait set."""
     # Its events too, which Fast DDS would wake for as long as a message is unread.
-    for entity in (subscription, *subscription.event_handlers):
-        entity.callback_group = Unwatched()
+    unwatch_events(subscription)
+    subscription.callback_group = Unwatched()
+
+
+def unwatch_events(endpoint: Any) -> None:
+    """Takes a publisher's or a subscription's QoS warnings out of the executor's wait set."""
+    for handler in endpoint.event_handlers:
+        handler.callback_group = Unwatched()
 
 
 def queued(subscription: Any) -> Iterator[tuple[Any, dict[str, int]]]:

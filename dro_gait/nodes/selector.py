@@ -3,7 +3,7 @@
 import random
 import time
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -20,6 +20,7 @@ from dro_gait.nodes.messages import LATCHED, LOSSLESS, decision_message
 from dro_gait.nodes.observations import Observations
 from dro_gait.nodes.planner_outputs import PlannerOutputs
 from dro_gait.nodes.policy_files import PolicyFiles
+from dro_gait.nodes.rclpy_compat import unwatch_events
 from dro_gait.nodes.ros2_control import ControllerManagerLink
 from dro_gait.nodes.subscription import MatchingSubscription
 from dro_gait.recording.messages import STRING, GaitReader
@@ -27,6 +28,11 @@ from dro_gait.serving.override import Override
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.selector import Decision, Selector
 from dro_gait.serving.switching import BAN
+
+
+@cache
+def _gait_message(gait: str) -> String:
+    return String(data=gait)
 
 
 class SelectorNode(BaseNode):
@@ -48,13 +54,15 @@ class SelectorNode(BaseNode):
         self._decision = self.create_publisher(DiagnosticArray, "decision", LOSSLESS)
         self._markers = Markers(self, settings.marker_frame)
         self._gait: Any = None
-        self._link: Link | None = None
         self._planner: PlannerOutputs | None = None
         if not settings.shadow:
             self._gait = self.create_publisher(String, "gait", LATCHED)
             self._heartbeat = self.create_publisher(Empty, "heartbeat", 1)
-            self._link = self._connect()
             self._planner = PlannerOutputs(self, settings)
+        # Each watched event slows every decision. Only the driver's QoS is worth a warning.
+        for publisher in self.publishers:
+            unwatch_events(publisher)
+        self._link = None if settings.shadow else self._connect()
 
         self._operator = self._listen(STRING, "gait_override", self._on_override)
         self._matched = [self._operator]
@@ -188,7 +196,7 @@ class SelectorNode(BaseNode):
         # Stamped first, so that no answer from the robot can seem to precede its cause.
         stamp, link = self.stamp(), self._link
         if self._gait:
-            self._gait.publish(String(data=decision.gait))
+            self._gait.publish(_gait_message(decision.gait))
         if link:
             link.commander.want(decision.gait, time.monotonic())
             link.send(time.monotonic())
