@@ -32,13 +32,14 @@ class OverridesNode(Node):  # type: ignore[misc]
     def take_overrides(self) -> dict[str, Any]:
         """Returns the given parameters by name, and undeclares them so that they can be described.
 
-        An empty list has the value None. The parameters that ROS itself reads are left alone.
+        The parameters that ROS itself reads are left alone.
         """
         declared = self.get_parameters_by_prefix("")
         given = {k: p.value for k, p in declared.items() if not k.startswith(_DECLARED_BY_ROS)}
         for name in given:
             self.undeclare_parameter(name)
-        return given
+        # rcl refuses a key with no value, so None always stands for an empty list.
+        return {name: [] if value is None else value for name, value in given.items()}
 
 
 class Unwatched(ReentrantCallbackGroup):  # type: ignore[misc]
