@@ -52,3 +52,13 @@ def ground(height, spacing=0.02, length=3.0, start=0.0):
     """A regular grid of points, 2 m wide, whose z is `height(x, y)`."""
     x, y = np.mgrid[start + spacing / 3 : start + length : spacing, -1 + spacing / 3 : 1 : spacing]
     return np.column_stack([x.ravel(), y.ravel(), (height(x, y) + 0 * x).ravel()])
+
+
+def scan(height, sensor, noise=0.003):
+    """What a depth camera at `sensor` sees of the ground: each ray stops where it first hits."""
+    down, left = np.mgrid[-0.75:1.3:0.01, -0.9:0.9:0.015].reshape(2, -1, 1)
+    rays = np.stack([np.cos(down) * np.cos(left), np.cos(down) * np.sin(left), -np.sin(down)], -1)
+    points = np.float32(sensor) + np.float32(rays) * np.arange(0.3, 1.9, 0.008, "f4")[:, None]
+    under = points[..., 2] < height(points[..., 0], points[..., 1])
+    hits = points[np.arange(len(points)), under.argmax(1)][under.any(1)]
+    return hits + np.random.default_rng(0).normal(0, noise, hits.shape)

@@ -31,6 +31,7 @@ class CloudReader:
     """
 
     def __init__(self, settings: PerceptionSettings, imu_up: Sequence[float] = (0, 0, 1)) -> None:
+        """Give `poses` the robot's odometry and IMU messages before each `read`."""
         self.poses = PoseHistory(settings.terrain_timeout, imu_up)
         self._settings = settings
         self._underfoot = Underfoot(settings.cloud_strip[0])
@@ -39,26 +40,28 @@ class CloudReader:
     def read(self, message: Any, arrival: float) -> Geometry:
         """Measures one cloud. Raises `DroGaitError`, with the cause, if the ground is unknown."""
         points, frame = decode_cloud(message), message.header.frame_id.lstrip("/")
-        pose = self.poses.at(0, arrival)
+        pose, sensor = self.poses.at(0, arrival), None
         if frame == pose.frame:
             points = (points - pose.position) @ pose.heading
         else:
             pose = self.poses.at(seconds(message.header.stamp), arrival)
-            rotation, offset = self._sensor_pose(frame, pose)
-            points = points @ rotation.T + offset
+            rotation, sensor = self._sensor_pose(frame, pose)
+            points = points @ rotation.T + sensor
         reading = None
         try:
-            reading = self._measure(points, pose, arrival)
+            reading = self._measure(points, sensor, pose, arrival)
         finally:
             self._underfoot.add(pose.position, reading)
         return self._underfoot.hardest()
 
-    def _measure(self, points: Floats, pose: Pose, arrival: float) -> Geometry:
+    def _measure(
+        self, points: Floats, sensor: Floats | None, pose: Pose, arrival: float
+    ) -> Geometry:
         try:
-            return measure(points, self._settings)
+            return measure(points, self._settings, sensor)
         except DroGaitError:
             # A lidar's single scan is often too sparse. Older ones blur a step, so they come last.
-            return measure(self._with_recent_scans(points, pose, arrival), self._settings)
+            return measure(self._with_recent_scans(points, pose, arrival), self._settings, sensor)
 
     def _sensor_pose(self, frame: str, pose: Pose) -> tuple[Floats, Floats]:
         mount = (0.0,) * 6 if frame == pose.body_frame else self._settings.cloud_mount

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dro_gait.arrays import Floats
+from dro_gait.arrays import Floats, Mask
 from dro_gait.config.perception import CloudSettings
 from dro_gait.errors import DroGaitError
 
@@ -33,10 +33,11 @@ class Geometry(NamedTuple):
 UNKNOWN = Geometry(math.nan, math.nan, math.nan, math.nan)
 
 
-def measure(points: Floats, settings: CloudSettings) -> Geometry:
+def measure(points: Floats, settings: CloudSettings, sensor: Floats | None = None) -> Geometry:
     """Measures the strip that `settings` describes, in O(n log n) for n points in it.
 
     `points` is (n, 3), with its origin in the robot's body, x ahead and z against gravity.
+    `sensor` is where they were seen from, which tells a stone's shadow from a hole.
     Raises `DroGaitError` if the strip has a hole or too few points.
     """
     cells = _height_map(points, settings)
@@ -46,12 +47,21 @@ def measure(points: Floats, settings: CloudSettings) -> Geometry:
             "too few points in the strip ahead: "
             "check `cloud.strip` and `cloud.mount`, or raise `cloud.cell`"
         )
-    if (empty[1:, 1:] & empty[1:, :-1] & empty[:-1, 1:] & empty[:-1, :-1]).any():
-        raise DroGaitError("a hole in the ground ahead, or a part that the sensor cannot see")
     seen = cells[~empty]
     centre = seen.mean(0)
     gradient = np.linalg.lstsq(seen[:, :2] - centre[:2], seen[:, 2] - centre[2], rcond=None)[0]
-    residuals = (cells - centre) @ np.append(-gradient, 1)
+    normal = np.append(-gradient, 1)
+    residuals = (cells - centre) @ normal
+    if sensor is not None and _has_hole(empty):
+        reach = np.linspace(*settings.cloud_strip[:2], 2 * len(cells) + 1)[1::2] - sensor[0]
+        shadow = empty & _hidden(residuals, reach, float((sensor - centre) @ normal))
+        empty = empty & ~shadow
+        # A shadow takes the height of the ground behind it, so that a drop still counts as a step.
+        for row in reversed(range(len(cells) - 1)):
+            cells[row, shadow[row]] = cells[row + 1, shadow[row]]
+            residuals[row, shadow[row]] = residuals[row + 1, shadow[row]]
+    if _has_hole(empty):
+        raise DroGaitError("a hole in the ground ahead, or a part that the sensor cannot see")
     return Geometry(
         slope=math.atan(math.hypot(*gradient)),
         incline=math.atan(gradient[0]),
@@ -88,6 +98,20 @@ def _height_map(points: Floats, settings: CloudSettings) -> Floats:
         for axis, values in enumerate((x, y)):
             cells[filled, axis] = np.bincount(cell, values)[filled] / counts[filled]
     return cells.reshape(rows, columns, 3)
+
+
+def _has_hole(empty: Mask) -> bool:
+    return bool((empty[1:, 1:] & empty[1:, :-1] & empty[:-1, 1:] & empty[:-1, :-1]).any())
+
+
+def _hidden(residuals: Floats, reach: Floats, height: float) -> Mask:
+    """Marks the cells where nearer ground hides the plane from a sensor `height` above it."""
+    reach = np.maximum(reach, 1e-3)[:, None]
+    horizon = np.fmax.accumulate((residuals - height) / reach)
+    # Rays fan out, so a neighbouring column can hide a cell too.
+    beside = np.pad(horizon, ((0, 0), (1, 1)), mode="edge")
+    horizon = np.fmax(horizon, np.fmax(beside[:, :-2], beside[:, 2:]))
+    return np.asarray(horizon > -height / reach)
 
 
 def _highest_edge(residuals: Floats, heights: Floats, span: int) -> float:

@@ -82,7 +82,7 @@ def test_of_a_burst_of_compressed_frames_only_the_newest_is_read(sandbox):
 
 
 def test_clouds_alone_become_gaits_and_a_hole_gives_the_safe_one(sandbox):
-    settings = {"terrains": ["ground"], "context": ["slope", "step_height"]}
+    settings = {"terrains": [], "context": ["slope", "step_height"]}
     _, expect = start_robot(sandbox, "step_height,gait\n>0.1,climb\n,trot\n", **settings)
     lidar = sandbox.publisher(PointCloud2, "points")
     pose = sandbox.publisher(Odometry, "odom"), packed(odometry_message((0, 0, 0.4)))

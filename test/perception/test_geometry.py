@@ -2,7 +2,7 @@ import math
 
 import numpy as np
 import pytest
-from textures import ground
+from textures import ground, scan
 
 from dro_gait import Settings
 from dro_gait.config.perception import GEOMETRY
@@ -61,6 +61,17 @@ def test_branches_reflections_and_what_is_beside_the_strip_are_not_ground():
     reflections = floor[::97] - (0, 0, 2)
     found = measure(np.vstack([floor, branches, reflections]), SETTINGS)
     assert found == pytest.approx((0, 0, 0, 0), abs=1e-6)
+
+
+def test_a_stones_shadow_is_no_hole_but_a_pit_is_one():
+    sensor = np.array([0.25, 0, 0.05])
+    stone = scan(lambda x, y: 0.08 * (abs(x - 1) < 0.08) * (abs(y) < 0.1) - 0.35, sensor)
+    with pytest.raises(DroGaitError, match="hole"):
+        measure(stone, SETTINGS)
+    assert measure(stone, SETTINGS, sensor).step_height == pytest.approx(0.08, abs=0.01)
+    pit = scan(lambda x, y: -1 * (abs(x - 1) < 0.1) * (abs(y) < 0.1) - 0.35, sensor)
+    with pytest.raises(DroGaitError, match="hole"):
+        measure(pit, SETTINGS, sensor)
 
 
 FLAT = ground(lambda x, y: -0.4)
