@@ -1,5 +1,6 @@
 """Courses of sand, gravel, mud and rock, each generated from a seed."""
 
+import cmath
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -76,6 +77,25 @@ class Stone(NamedTuple):
     ground: Ground
 
 
+class Start(NamedTuple):
+    """How the robot stands at x = 0, and where in its gait cycle it sets off."""
+
+    y: float = 0.0
+    yaw: float = 0.0
+    phase: float = 0.0
+
+    @classmethod
+    def draw(cls, generator: Generator) -> "Start":
+        """Returns a start as a person would set it: up to 5 cm and 0.1 rad off the line."""
+        return cls(*generator.uniform((-0.05, -0.1, 0.0), (0.05, 0.1, 1.0)).tolist())
+
+    def stands_on(self, stone: Stone) -> bool:
+        """Returns whether a foot could begin inside the stone."""
+        reach = math.hypot(*stone.size[:2]) / 2 + body.FOOT_RADIUS
+        turn, centre = cmath.rect(1, self.yaw), complex(stone.x, stone.y - self.y)
+        return any(abs(complex(*foot) * turn - centre) < reach for foot in body.FOOTHOLDS)
+
+
 @dataclass(frozen=True)
 class Course:
     """The robot starts at x = 0, and walks along y = 0."""
@@ -86,6 +106,7 @@ class Course:
     seen: Indices
     """The same, as perception has it."""
     stones: tuple[Stone, ...]
+    start: Start
 
     @classmethod
     def mixture(cls, length: float, shift: Shift, generator: Generator) -> "Course":
@@ -106,8 +127,9 @@ class Course:
         strips = np.pad(classes, round(MARGIN / STRIP), "edge")
         guesses = generator.integers(len(GROUNDS), size=len(strips))
         seen = np.where(generator.random(len(strips)) < shift.misreading, guesses, strips)
-        stones = itertools.filterfalse(_in_the_way, _stones(strips, shift, generator))
-        return cls(shift, strips, seen, tuple(stones))
+        stones, start = list(_stones(strips, shift, generator)), Start.draw(generator)
+        clear = tuple(itertools.filterfalse(start.stands_on, stones))
+        return cls(shift, strips, seen, clear, start)
 
     @property
     def length(self) -> float:
@@ -140,11 +162,6 @@ class Course:
         lengths = np.bincount(self.strips if true else self.seen, inside.clip(min=0), len(GROUNDS))
         shares: Floats = lengths / lengths.sum()
         return shares
-
-
-def _in_the_way(stone: Stone) -> bool:
-    reach = math.hypot(*stone.size[:2]) / 2 + body.FOOT_RADIUS
-    return any(math.dist(stone[:2], foot) < reach for foot in body.FOOTHOLDS)
 
 
 def _stones(strips: Indices, shift: Shift, generator: Generator) -> Iterator[Stone]:

@@ -23,7 +23,7 @@ class Gait(NamedTuple):
 
 # The trots' leads lie within a quarter cycle of the crawl's, so that a change is a short blend.
 GAITS = {
-    "crawl": Gait(1.4, 0.8, 0.3, 0.10, 0.5, 0.0, 0.75, 0.25),
+    "crawl": Gait(1.4, 0.8, 0.2, 0.14, 0.5, 0.0, 0.75, 0.25),
     "trot": Gait(2.0, 0.6, 0.5, 0.04, 0.5, 0.0, 1.0, 0.5),
     "high_step": Gait(3.0, 0.6, 0.6, 0.11, 0.5, 0.0, 1.0, 0.5),
 }
@@ -52,11 +52,11 @@ STANDING = [
 class Controller:
     """Blind: the feet follow fixed arcs under joint PD, corrected for heading and tilt."""
 
-    def __init__(self, gait: str, period: float) -> None:
+    def __init__(self, gait: str, period: float, phase: float = 0.0) -> None:
         self.gait, self._period = gait, period
         self._goal = GAITS[gait]
         self._now = self._before = _on_the_spot(self._goal)
-        self._blended, self._cycle = -_STAND / _BLEND, 0.0
+        self._blended, self._cycle = -_STAND / _BLEND, phase
         self._targets, self._roll, self._pitch = STANDING, 0.0, 0.0
 
     def switch(self, gait: str) -> None:

@@ -39,7 +39,7 @@ class Physics:
     def __init__(
         self, course: Course, gait: str, *, step: float = STEP, scenery: str | None = None
     ) -> None:
-        self.controller = Controller(gait, step)
+        self.controller = Controller(gait, step, course.start.phase)
         self._course, self._step, self._gz = course, step, bindings()
         self._steps, self._samples = 0, list[Sample]()
         self._sampled = round(SAMPLING / step)

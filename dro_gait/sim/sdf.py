@@ -24,6 +24,7 @@ Numbers = Iterable[float]
 def world(course: Course, step: float, scenery: str | None = None) -> str:
     """With `scenery`, which is further SDF and may be empty, there is also something to look at."""
     shapes = _Shapes(visible=scenery is not None)
+    start = _pose(0, course.start.y, START_HEIGHT, yaw=course.start.yaw)
     return f"""<sdf version="1.9"><world name="{WORLD}">
 <physics name="fixed" type="dart"><max_step_size>{step}</max_step_size>
   <real_time_factor>0</real_time_factor></physics>
@@ -32,7 +33,7 @@ def world(course: Course, step: float, scenery: str | None = None) -> str:
 {"" if scenery is None else _SCENERY + scenery}
 <model name="ground"><static>true</static>
   <link name="ground">{"".join(_ground(course, shapes))}</link></model>
-<model name="{ROBOT}">{_pose(0, 0, START_HEIGHT)}{"".join(_robot(course, shapes))}</model>
+<model name="{ROBOT}">{start}{"".join(_robot(course, shapes))}</model>
 </world></sdf>"""
 
 
