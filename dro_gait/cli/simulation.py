@@ -28,12 +28,17 @@ def walk(options: Namespace) -> None:
 
 def collect(options: Namespace) -> None:
     """log short walks in random gaits; run it again to resume"""
+    from dro_gait.sim.cases import collect_cases
     from dro_gait.sim.collection import collect
+    from dro_gait.sim.series import Series
 
     (shift,), workers = _shifts(options.shift), _workers(options)
+    series, fill = Series(shift, options.seed), collect_cases if options.every_gait else collect
     with progress_bar() as progress:
-        account = collect(options.output, options.episodes, shift, options.seed, workers, progress)
-    print(account)
+        done = fill(options.output, options.episodes, series, workers, progress)
+    walked = f"{done.walked:,} {'courses in every gait' if options.every_gait else 'episodes'}"
+    earlier = f", after {done.earlier:,} that were there already" if done.earlier else ""
+    print(f"Walked {walked}{earlier}. {options.output} has {done.rows:,} rows")
 
 
 def evaluate(options: Namespace) -> None:
@@ -78,7 +83,10 @@ def add_arguments(sim: ArgumentParser) -> None:
     walk.add_argument("--gui", action="store_true", help="show Gazebo's window")
     walk.add_argument("--config", type=full_path, help="ROS parameter file")
     walk.add_argument("-o", "--output", type=full_path, help="folder; default: a temporary one")
-    collect.add_argument("--episodes", type=positive, required=True, help="one row each")
+    collect.add_argument("--episodes", type=positive, required=True, help="courses to walk")
+    collect.add_argument(
+        "--every-gait", action="store_true", help="walk each course in every gait, into a CSV"
+    )
     collect.add_argument("-o", "--output", type=full_path, required=True, help="file to add to")
     evaluate.add_argument(
         "policies", type=policy_path, nargs="+", metavar="POLICY", help=POLICY_HELP
