@@ -11,6 +11,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont
 
 from dro_gait import Policy, Settings
+from dro_gait.cli.simulation_text import terrain_text
 from dro_gait.files import EXAMPLE_POLICY
 from dro_gait.sim.course import GROUNDS
 from dro_gait.sim.gaits import SAFE_GAIT
@@ -31,22 +32,24 @@ CAMERA = """
 
 
 def film(output: Path) -> None:
+    """Walks past a fixed camera, and saves the captioned frames as an animation."""
     bindings()
     from gz.msgs.image_pb2 import Image as Frame
     from gz.transport import Node
 
     course, captions = Scene(("sand", "mud")).course(), []
     settings = Settings.parse(parameters_of(course.shift))
-    pilot = Served(Policy.load(EXAMPLE_POLICY)).pilot(course, settings)
+    pilot = Served(Policy.load(EXAMPLE_POLICY)).pilot(settings)
     with tempfile.TemporaryDirectory() as folder:
         viewer = Node()  # A camera renders only while it has a subscriber.
         viewer.subscribe(Frame, "/camera", lambda _: None)
-        with closing(Robot(course, SAFE_GAIT, scenery=CAMERA.format(folder=folder))) as robot:
+        with closing(
+            Robot(course, SAFE_GAIT, settings, scenery=CAMERA.format(folder=folder))
+        ) as robot:
             while robot.x < LAST:
-                robot.switch(pilot(robot.x, robot.time))
+                robot.switch(pilot.choose(course.view(robot.x).tolist(), robot.time))
                 robot.walk(PERCEPTION)
-                view = zip(GROUNDS, course.view(robot.x), strict=True)
-                ground = ", ".join(f"{share:.0%} {name}" for name, share in view if share > 0.005)
+                ground = terrain_text(dict(zip(GROUNDS, course.view(robot.x), strict=True)))
                 captions += [(robot.gait, ground)] * (robot.x > FIRST)
         files = sorted(
             Path(folder).glob("*.png"), key=lambda file: int(file.stem.rpartition("_")[2])

@@ -18,12 +18,18 @@ _SHIFTS = "familiar (default), mud_and_rock, obstacles, wet, payload or noise"
 
 def walk(options: Namespace) -> None:
     """walk one course in closed loop, with the selector and the logger as nodes"""
+    from dro_gait.cli.simulation_text import log_lines, terrain_text
     from dro_gait.sim.scene import Scene
-    from dro_gait.tools.walk import walk
+    from dro_gait.tools.walk import DATASET, Switch, walk
+
+    def show(switch: Switch) -> None:
+        say(f"{switch.x:5.1f} m  {switch.gait:<10}  {terrain_text(switch.terrain)}")
 
     scene = Scene.parse(vars(options))
     given = read_parameters(options.config) if options.config else {}
-    walk(options.policy, scene, given, folder_for("sim", options.output), say)
+    folder = folder_for("sim", options.output)
+    log = walk(options.policy, scene, given, folder, show)
+    say("\n".join(["", *log_lines(log), "", f"{len(log)} rows in {folder / DATASET}"]))
 
 
 def collect(options: Namespace) -> None:
@@ -43,30 +49,33 @@ def collect(options: Namespace) -> None:
 
 def evaluate(options: Namespace) -> None:
     """compare policies with rules, each fixed gait and an oracle, on the same trails"""
+    from dro_gait.cli.simulation_text import result_lines
     from dro_gait.sim.course import SHIFTS
     from dro_gait.sim.oracle import Oracle
-    from dro_gait.sim.pilots import contenders_from
+    from dro_gait.sim.pilots import contenders_from, penalty_of
     from dro_gait.sim.results import Results
-    from dro_gait.sim.trials import compete
+    from dro_gait.sim.trials import Trial
 
     shifts = list(SHIFTS) if options.shift == "all" else _shifts(*options.shift.split(","))
     values.checked("--trails", values.number(2), options.trails)
     contenders = contenders_from(options.policies, options.rules)
-    workers, results = _workers(options), {}
+    workers, penalty, results = _workers(options), penalty_of(contenders.values()), {}
     for shift in shifts:
+        trial = Trial(shift, options.trails, options.seed, penalty)
         with progress_bar() as progress:
-            walks = compete(contenders, shift, options.trails, options.seed, workers, progress)
-        results[shift] = Results.of(walks, Oracle.of(walks, SHIFTS[shift]))
+            walks = trial.compete(contenders, workers, progress)
+        results[shift] = Results.of(walks, Oracle.of(walks, SHIFTS[shift]), penalty)
         if not options.json:
-            say("\n".join([*results[shift].in_words(shift), ""]))
+            say("\n".join([*result_lines(shift, results[shift]), ""]))
     if options.json:
-        print(json.dumps({shift: asdict(standings) for shift, standings in results.items()}))
+        print(json.dumps({shift: asdict(each) for shift, each in results.items()}))
 
 
 ALL = (walk, collect, evaluate)
 
 
 def add_arguments(sim: ArgumentParser) -> None:
+    """Adds the subcommands and their options to the parser of `dro-gait sim`."""
     subparsers = sim.add_subparsers(required=True, metavar="COMMAND")
     walk, collect, evaluate = add_commands(subparsers, ALL)
     for command in (walk, collect, evaluate):

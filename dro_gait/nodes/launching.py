@@ -57,6 +57,7 @@ def simulation_action() -> OpaqueFunction:
         values = parameters_of(
             shift, read_parameters(Path(file), given["namespace"]) if file else {}
         )
+        world = values | chosen
         # Not the files of `params_file`, which belong to a real robot.
         values |= {name: ParameterValue(given[name], value_type=str) for name in _FILES}
         values |= _overrides(given, (), _SWITCHES)
@@ -65,7 +66,7 @@ def simulation_action() -> OpaqueFunction:
         return [
             node("logger_node", parameters=[values]),
             node("selector_node", parameters=[values]),
-            node("simulator_node", parameters=[chosen], on_exit=Shutdown(reason="the walk ended")),
+            node("simulator_node", parameters=[world], on_exit=Shutdown(reason="the walk ended")),
         ]
 
     return OpaqueFunction(function=start)

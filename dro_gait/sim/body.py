@@ -1,4 +1,7 @@
-"""The quadruped's build, and the kinematics of its legs. Units are SI; x is forward and z up."""
+"""The quadruped's build, and the kinematics of its legs. Units are SI; x is forward and z up.
+
+The figures define this made-up robot, which has the size and weight of a small commercial one.
+"""
 
 import math
 from typing import NamedTuple
@@ -11,23 +14,26 @@ BONE = 0.213
 THIGH_OFFSET = 0.095
 FOOT_RADIUS = 0.022
 STANDING_HEIGHT = 0.28
-"""Of the hips above the centres of the feet."""
+"""The height of the hips above the centres of the feet."""
 MAX_TORQUE = 24.0
 ROTOR_INERTIA = 0.005
-"""Of a geared motor, as its joint feels it. It also keeps joint PD stable at long steps."""
+"""The inertia of a geared motor at its joint. It also keeps joint PD stable at long steps."""
 COPPER_LOSS = 0.3
-"""W per (N m)², for each motor."""
+"""The heat that each motor makes, in W per (N m)²."""
 IDLE_POWER = 30.0
-"""Of the computer, the sensors and the motor drivers."""
+"""The watts that the computer, the sensors and the motor drivers draw."""
 
 
 class Leg(NamedTuple):
+    """A leg, by its name and the place of its hip on the trunk."""
+
     name: str
     x: float
     y: float
 
     @property
     def side(self) -> float:
+        """The sign of y on this leg's side: 1 on the left and -1 on the right."""
         return math.copysign(1.0, self.y)
 
 
@@ -44,13 +50,13 @@ MASS = TRUNK_MASS + len(LEGS) * sum(PART_MASSES.values())
 
 
 def reach(x: float, y: float, z: float, side: float) -> tuple[float, float, float]:
-    """The hip's roll, and the thigh's and the calf's pitch, for a foot there from its hip."""
+    """Returns the hip's roll and the thigh's and calf's pitch for a foot placed from its hip."""
     down = math.sqrt(y * y + z * z - THIGH_OFFSET**2)
     bend = math.acos(min(1.0, math.hypot(x, down) / (2 * BONE)))
     roll = math.atan2(z, y) - math.atan2(-down, side * THIGH_OFFSET)
     return roll, math.atan2(-x, down) + bend, -2 * bend
 
 
-def bearing(load: float, x: float, y: float, shank: float) -> tuple[float, float, float]:
-    """The torques with which a foot at (x, y) carries `load`. `shank` is the calf's pitch."""
-    return -load * y, load * x, -load * BONE * math.sin(shank)
+def bearing(load: float, x: float, y: float, calf_pitch: float) -> tuple[float, float, float]:
+    """Returns the torques with which a foot at (x, y) carries `load`, at the calf's pitch."""
+    return -load * y, load * x, -load * BONE * math.sin(calf_pitch)

@@ -16,13 +16,15 @@ from dro_gait.sim import body
 
 
 class Ground(NamedTuple):
+    """The physics and the look of one class of terrain."""
+
     friction: float
     colour: tuple[float, float, float]
     drag: float = 0.0
-    """On a foot that ploughs along less than `depth` above the floor (N s/m)."""
+    """The drag (N s/m) on a foot that ploughs along less than `depth` above the floor."""
     depth: float = 0.0
     stones: float = 0.0
-    """In a square metre."""
+    """The mean number of stones in a square metre."""
     heights: tuple[float, float] = (0.0, 0.0)
     widths: tuple[float, float] = (0.0, 0.0)
 
@@ -38,8 +40,9 @@ STRIP = 0.2
 MARGIN = 0.6
 """How far a course reaches behind its start, and the robot sees to either side of itself."""
 WIDTH = 0.8
-"""Of the band that holds the stones."""
+"""The width of the band that holds the stones, which the robot does not leave."""
 STRETCH = 3.2
+"""The length of one ground on a trail: two segments of the default length."""
 
 
 class Shift(NamedTuple):
@@ -48,13 +51,13 @@ class Shift(NamedTuple):
     shares: tuple[int, ...] = (1, 1, 1, 1)
     heights: float = 1.0
     wetness: float = 1.0
-    """Multiplies the drag of mud."""
+    """The factor on the drag of mud."""
     payload: float = 0.0
     misreading: float = 0.0
     """The chance that perception takes a strip for a class at random."""
 
     def on_some_day(self, generator: Generator) -> "Shift":
-        """No two days are alike: stones differ by up to 15%, and mud by up to 25%."""
+        """Returns the shift on a random day: stones differ by up to 15%, and mud by up to 25%."""
         heights, wetness = 1 + generator.uniform(-1, 1, 2) * (0.15, 0.25)
         return self._replace(heights=self.heights * heights, wetness=self.wetness * wetness)
 
@@ -70,6 +73,8 @@ SHIFTS = {
 
 
 class Stone(NamedTuple):
+    """A box that is fixed to the floor, with the friction of the ground that it lies on."""
+
     x: float
     y: float
     yaw: float
@@ -98,32 +103,33 @@ class Start(NamedTuple):
 
 @dataclass(frozen=True)
 class Course:
-    """The robot starts at x = 0, and walks along y = 0."""
+    """A row of strips of ground, which the robot walks from x = 0 along y = 0."""
 
     shift: Shift
     strips: Indices
     """Each strip's class, from x = −MARGIN on."""
     seen: Indices
-    """The same, as perception has it."""
+    """Each strip's class as perception has it."""
     stones: tuple[Stone, ...]
     start: Start
 
     @classmethod
     def mixture(cls, length: float, shift: Shift, generator: Generator) -> "Course":
-        """Each strip is drawn from one mix, which leans to one or two classes."""
+        """Draws each strip of a course from one random mix, which leans to one or two classes."""
         mix = generator.dirichlet(np.array(shift.shares) / sum(shift.shares))
         strips = generator.choice(len(GROUNDS), round(length / STRIP), p=mix)
         return cls.of(strips, shift, generator)
 
     @classmethod
     def trail(cls, laps: int, shift: Shift, generator: Generator) -> "Course":
-        """Each lap has all four grounds in a random order, with lengths in the shift's shares."""
+        """Draws laps of all four grounds in a random order, with lengths in the shift's shares."""
         sizes = np.array(shift.shares) * len(GROUNDS) * round(STRETCH / STRIP) // sum(shift.shares)
         order = np.concatenate([generator.permutation(len(GROUNDS)) for _ in range(laps)])
         return cls.of(order.repeat(sizes[order]), shift, generator)
 
     @classmethod
     def of(cls, classes: Sequence[int] | Indices, shift: Shift, generator: Generator) -> "Course":
+        """Lays strips of the given classes, and draws the stones, misreadings and start."""
         strips = np.pad(classes, round(MARGIN / STRIP), "edge")
         guesses = generator.integers(len(GROUNDS), size=len(strips))
         seen = np.where(generator.random(len(strips)) < shift.misreading, guesses, strips)
@@ -133,21 +139,23 @@ class Course:
 
     @property
     def length(self) -> float:
+        """The metres from the start to the finish."""
         return len(self.strips) * STRIP - 2 * MARGIN
 
     @cached_property
     def grounds(self) -> list[Ground]:
-        """Of each strip."""
+        """The ground of each strip."""
         mud = GROUNDS["mud"]._replace(drag=GROUNDS["mud"].drag * self.shift.wetness)
         kinds = list((GROUNDS | {"mud": mud}).values())
         return [kinds[code] for code in self.strips]
 
     def ground_at(self, x: float) -> Ground:
+        """Returns the ground at `x`, or the nearest there is."""
         grounds, strip = self.grounds, int((x + MARGIN) / STRIP)
         return grounds[strip if 0 <= strip < len(grounds) else -(strip > 0)]
 
     def stretches(self) -> Iterator[tuple[float, float, Ground]]:
-        """Where each run of one ground starts, and its length."""
+        """Yields the start, the length and the ground of each run of equal strips."""
         start = -MARGIN
         for ground, strips in itertools.groupby(self.grounds):
             length = STRIP * len(list(strips))
@@ -155,7 +163,7 @@ class Course:
             start += length
 
     def view(self, x: float, *, true: bool = False) -> Floats:
-        """The share of each class within MARGIN of `x`."""
+        """Returns each class's share within MARGIN of `x`, as perceived unless `true`."""
         x = min(max(0.0, x), self.length)
         starts = STRIP * np.arange(len(self.strips)) - MARGIN
         inside = (starts + STRIP).clip(max=x + MARGIN) - starts.clip(min=x - MARGIN)

@@ -1,4 +1,8 @@
-"""The robot's gaits, and the controller that walks them and blends from one into another."""
+"""The robot's gaits, and the controller that walks them and blends from one into another.
+
+The controller's gains are part of this made-up robot: with them, each gait walks straight at its
+speed on sand. Changing one makes another robot, and the recorded tables no longer describe it.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,6 +13,8 @@ from dro_gait.sim import body
 
 
 class Gait(NamedTuple):
+    """The rhythm and the size of the steps of one gait."""
+
     frequency: float
     duty: float
     """The share of a cycle for which a foot is down."""
@@ -21,6 +27,7 @@ class Gait(NamedTuple):
     rr: float
 
 
+# The crawl's step height and speed were chosen for the fewest falls on high stones.
 # The trots' leads lie within a quarter cycle of the crawl's, so that a change is a short blend.
 GAITS = {
     "crawl": Gait(1.4, 0.8, 0.2, 0.14, 0.5, 0.0, 0.75, 0.25),
@@ -31,9 +38,11 @@ SAFE_GAIT = "crawl"
 _STAND, _BLEND = 0.2, 0.5
 """Seconds before a start, and of a start or a change of gait."""
 _STIFFNESS, _DAMPING = 80.0, 1.5
+"""The gains of joint PD. At 250 and 3 the robot still walks, but its energy is far too high."""
 _CARRIED = 0.9 * body.MASS * GRAVITY
-"""Fed forward through the feet that are down. The controller knows of no payload."""
+"""The weight fed forward through the feet that are down. The controller knows of no payload."""
 _STEERING, _MAX_STEERING = 1.5, 0.5
+"""The share by which strides differ from side to side for a radian off course, and its limit."""
 _HOMING = 2.0
 """Radians of heading for each metre off the centre line."""
 _LEVELLING, _MAX_LEVELLING = 0.9, 0.06
@@ -50,7 +59,7 @@ STANDING = [
 
 
 class Controller:
-    """Blind: the feet follow fixed arcs under joint PD, corrected for heading and tilt."""
+    """A blind controller: feet follow fixed arcs under joint PD, corrected for heading and tilt."""
 
     def __init__(self, gait: str, period: float, phase: float = 0.0) -> None:
         self.gait, self._period = gait, period
@@ -59,18 +68,25 @@ class Controller:
         self._blended, self._cycle = -_STAND / _BLEND, phase
         self._targets, self._roll, self._pitch = STANDING, 0.0, 0.0
 
+    @property
+    def speed(self) -> float:
+        """The speed that the robot is asked to walk at, which is 0 once it has been stopped."""
+        return self._goal.speed
+
     def switch(self, gait: str) -> None:
+        """Starts to blend into `gait`. A robot that was stopped stays still."""
         if gait != self.gait and self._goal.speed:
             self._aim_for(GAITS[gait])
         self.gait = gait
 
     def stop(self) -> None:
+        """Blends into standing still, for good."""
         self._aim_for(_on_the_spot(self._now))
 
     def torques(
         self, angles: Sequence[float], speeds: Sequence[float], y: float, attitude: Sequence[float]
     ) -> list[float]:
-        """Advances by one period. `attitude` is the trunk's roll, pitch and yaw."""
+        """Returns the next period's torques. `attitude` is the trunk's roll, pitch and yaw."""
         roll, pitch, yaw = attitude
         self._blend()
         self._cycle += self._now.frequency * self._period
@@ -104,7 +120,7 @@ class Controller:
             self._now = Gait(*(a + share * (b - a) for a, b in zip(*ends, strict=True)))
 
     def _pose(self, steering: float, rises: list[float]) -> tuple[list[float], list[float]]:
-        """Each joint's angle, and the torque that carries the robot's weight."""
+        """Returns each joint's angle, and the torque that carries the robot's weight."""
         frequency, duty, speed, step_height, *leads = self._now
         phases = [(self._cycle + lead) % 1 for lead in leads]
         down = [phase < duty for phase in phases]

@@ -24,6 +24,8 @@ _MODULES = (
 
 
 class Bindings(NamedTuple):
+    """The Python modules of one release of Gazebo."""
+
     math: ModuleType
     sim: ModuleType
     common: ModuleType
@@ -31,7 +33,10 @@ class Bindings(NamedTuple):
 
 
 def bindings() -> Bindings:
-    """Gazebo finds peers by multicast, so each process gets loopback and a partition of its own."""
+    """Imports Gazebo, or raises a DroGaitError if it is missing.
+
+    Gazebo finds peers by multicast, so each process gets loopback and a partition of its own.
+    """
     os.environ.pop("GZ_RELAY", None)
     os.environ |= {"GZ_IP": "127.0.0.1", "GZ_PARTITION": f"dro_gait_{os.getpid()}"}
     # A conda environment that is not activated does not tell the renderer where its shaders are.
@@ -48,7 +53,7 @@ def bindings() -> Bindings:
 
 @contextmanager
 def window() -> Iterator[None]:
-    """Gazebo's own, onto this process's world."""
+    """Shows this process's world in Gazebo's own window while the context lasts."""
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     if not (program := shutil.which("gz", path=path)):
         raise DroGaitError("there is no `gz` to show the window: install it, or leave out `gui`")

@@ -12,6 +12,7 @@ from dro_gait.sim.gaits import STANDING, Controller
 from dro_gait.sim.gazebo import bindings
 
 STEP = 0.004
+"""Seconds in one step of the physics: energy is within about 10% of what steps of 1 ms give."""
 SAMPLING = 0.02
 """Seconds between two samples of the sensors."""
 _DROP = 0.07
@@ -21,20 +22,26 @@ Vector = tuple[float, float, float]
 
 
 class Sample(NamedTuple):
+    """The robot's true state at one instant, with its joints in the order of `body.JOINTS`."""
+
     time: float
     position: Vector
     orientation: tuple[float, float, float, float]
-    """w, x, y, z."""
+    """The quaternion, as w, x, y, z."""
     velocity: Vector
-    """In the trunk's frame, as is `spin`."""
+    """The linear velocity, in the trunk's frame."""
     spin: Vector
+    """The angular velocity, in the trunk's frame."""
     angles: list[float]
     speeds: list[float]
     torques: list[float]
 
 
 class Physics:
-    """Speeds are differences of positions: asking Gazebo for them slows each step by a third."""
+    """A Gazebo world that holds a course and the robot.
+
+    Speeds are differences of positions, since asking Gazebo for them slows each step by a third.
+    """
 
     def __init__(
         self, course: Course, gait: str, *, step: float = STEP, scenery: str | None = None
@@ -58,6 +65,7 @@ class Physics:
             signal.signal(number, signal.getsignal(number))
 
     def advance(self, seconds: float) -> list[Sample]:
+        """Steps the world on by `seconds`, and returns the samples taken meanwhile."""
         self._samples = []
         self._fixture.server().run(True, round(seconds / self._step), False)
         if not self._samples:
@@ -71,6 +79,7 @@ class Physics:
         self._put_at = x
 
     def close(self) -> None:
+        """Frees the world."""
         del self._fixture
 
     def _update(self, info: Any, ecm: Any) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from dro_gait.config import Settings
+from dro_gait.config.recording import RecordingSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.sim import body, sdf
 from dro_gait.sim.course import GROUNDS, Course, Shift
@@ -19,17 +20,21 @@ TYPES = {
     "imu": "sensor_msgs/msg/Imu",
     "joint_states": "sensor_msgs/msg/JointState",
     "terrain": "std_msgs/msg/Float32MultiArray",
+    "cmd_vel": "geometry_msgs/msg/TwistStamped",
 }
 _BEHAVIOUR = (
-    *("switch", "explore", "outcomes"),
-    *("segment_length", "terrain_timeout", "transition_time"),
+    *("switch", "explore", "adapt", "forbid", "outcomes"),
+    *("segment_length", "terrain_timeout", "transition_time", "stuck_time"),
 )
 _FIRST_STEPS, _FIRST_WAY = 3.0, 0.005
 """Within these seconds, even a robot that a stone holds up shifts by these metres."""
 
 
 def parameters_of(shift: Shift, given: Mapping[str, Any] = {}) -> dict[str, Any]:
-    """Of `given`, which may describe and command a real robot, only the behaviour is kept."""
+    """Returns the ROS parameters that describe the simulated robot under `shift`.
+
+    Of `given`, which may describe and command a real robot, only the behaviour is kept.
+    """
     Settings.parse(given)
     kept = {key: v for key, v in given.items() if key.partition(".")[0] in _BEHAVIOUR and v != []}
     return kept | {
@@ -45,25 +50,37 @@ def parameters_of(shift: Shift, given: Mapping[str, Any] = {}) -> dict[str, Any]
 
 
 class Robot:
+    """The quadruped on a course. `settings` say when it counts as down, and is stood up again."""
+
     def __init__(
-        self, course: Course, gait: str, *, step: float = STEP, scenery: str | None = None
+        self,
+        course: Course,
+        gait: str,
+        settings: RecordingSettings,
+        *,
+        step: float = STEP,
+        scenery: str | None = None,
     ) -> None:
         self.course, self.time, self.x = course, 0.0, 0.0
         self._physics = Physics(course, gait, step=step, scenery=scenery)
-        self._supervisor, self._moved = ResetSupervisor(self._physics, Settings()), False
+        self._supervisor, self._moved = ResetSupervisor(self._physics, settings), False
 
     @property
     def gait(self) -> str:
+        """The gait that was last asked for."""
         return self._physics.controller.gait
 
     @property
     def finished(self) -> bool:
+        """Whether the robot has reached the end of its course."""
         return self.x >= self.course.length
 
     def switch(self, gait: str) -> None:
+        """Starts to blend into `gait`."""
         self._physics.controller.switch(gait)
 
     def walk(self, seconds: float) -> list[Sample]:
+        """Walks on for `seconds`, and returns what the sensors sampled."""
         samples = self._physics.advance(seconds)
         self._supervisor.watch(samples[-1])
         self.time, self.x = samples[-1].time, samples[-1].position[0]
@@ -73,7 +90,7 @@ class Robot:
         return samples
 
     def messages(self, sample: Sample, blank: Callable[[str], Any]) -> Iterator[tuple[str, Any]]:
-        """Each with its topic. `blank` makes an empty message for a topic of `TYPES`."""
+        """Yields a sample's topics and messages. `blank` makes an empty message for a topic."""
         odom, imu, joints = map(blank, ("odom", "imu", "joint_states"))
         for message, frame in ((odom, "odom"), (imu, "trunk"), (joints, "")):
             stamp, message.header.frame_id = message.header.stamp, frame
@@ -98,6 +115,12 @@ class Robot:
             terrain = blank("terrain")
             terrain.data = array("f", self.course.view(sample.position[0]))
             yield "terrain", terrain
+            # Only a robot that is asked to walk can be seen to be stuck.
+            command = blank("cmd_vel")
+            command.header.stamp, command.header.frame_id = odom.header.stamp, "trunk"
+            command.twist.linear.x, command.twist.linear.y = self._physics.controller.speed, 0.0
+            yield "cmd_vel", command
 
     def close(self) -> None:
+        """Frees the robot's world."""
         self._physics.close()

@@ -23,6 +23,8 @@ def _grounds(value: Any) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Scene:
+    """The course of a closed-loop walk, and how it is shown."""
+
     grounds: tuple[str, ...] = setting((), _grounds, "Such as sand,mud; if unset, a random trail")
     laps: int = setting(2, values.count, "Of a random trail, each over all four grounds")
     shift: str = setting("familiar", values.choice(tuple(SHIFTS)), f"One of {', '.join(SHIFTS)}")
@@ -32,10 +34,12 @@ class Scene:
 
     @classmethod
     def meanings(cls) -> dict[str, str]:
+        """Returns each field's name and help text."""
         return {key.name: key.metadata["meaning"] for key in fields(cls)}
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> "Scene":
+        """Checks the fields among `given`, where None and the empty string mean the default."""
         chosen = (key for key in fields(cls) if given.get(key.name) not in (None, ""))
         scene = cls(
             **{k.name: values.checked(k.name, k.metadata["parse"], given[k.name]) for k in chosen}
@@ -44,6 +48,7 @@ class Scene:
         return scene
 
     def course(self) -> Course:
+        """Builds the course that the scene describes."""
         shift, generator = SHIFTS[self.shift], np.random.default_rng(self.seed)
         if not self.grounds:
             return Course.trail(self.laps, shift, generator)

@@ -22,7 +22,7 @@ Numbers = Iterable[float]
 
 
 def world(course: Course, step: float, scenery: str | None = None) -> str:
-    """With `scenery`, which is further SDF and may be empty, there is also something to look at."""
+    """Returns the SDF. With `scenery`, which is more SDF and may be empty, it is also visible."""
     shapes = _Shapes(visible=scenery is not None)
     start = _pose(0, course.start.y, START_HEIGHT, yaw=course.start.yaw)
     return f"""<sdf version="1.9"><world name="{WORLD}">
@@ -67,7 +67,7 @@ def _ground(course: Course, shapes: _Shapes) -> Iterator[str]:
 
 
 def _robot(course: Course, shapes: _Shapes) -> Iterator[str]:
-    """Built standing, so a joint's position is its angle less the standing one."""
+    """Yields the robot as it stands, so a joint's position is its angle less the standing one."""
     trunk = shapes.solid(_box(*body.TRUNK_SIZE), "", _ORANGE)
     yield _link("trunk", "", body.TRUNK_MASS, body.TRUNK_SIZE, 0.0, trunk)
     if mass := course.shift.payload:
@@ -98,7 +98,7 @@ def _robot(course: Course, shapes: _Shapes) -> Iterator[str]:
 
 
 def _link(name: str, pose: str, mass: float, size: Numbers, centre: float, shapes: str) -> str:
-    """With the inertia of a rotor and of a box, whose middle is at the height `centre`."""
+    """Returns a link with the inertia of a rotor and of a box whose middle is at `centre`."""
     x, y, z = (mass * side**2 / 12 + body.ROTOR_INERTIA / 2 for side in size)
     inertia = f"<inertia><ixx>{y + z}</ixx><iyy>{x + z}</iyy><izz>{x + y}</izz></inertia>"
     inertial = f"<inertial>{_pose(0, 0, centre)}<mass>{mass}</mass>{inertia}</inertial>"

@@ -10,6 +10,7 @@ from dro_gait.recording.segment import Segment
 from dro_gait.sim.course import SHIFTS, Course
 from dro_gait.sim.episode import Episode
 from dro_gait.sim.gaits import GAITS
+from dro_gait.sim.pilots import Fixed
 from dro_gait.sim.robot import parameters_of
 
 DAY = 100
@@ -42,6 +43,6 @@ class Series(NamedTuple):
 
     def walk(self, course: Course, gait: str) -> Segment:
         """Walks a course in one gait, and returns the first segment that the logger cuts."""
-        for segment in Episode(course, lambda *_: gait, self.settings).segments():
+        for segment in Episode(course, Fixed(gait), self.settings).segments():
             return segment
         raise DroGaitError("a walk gave no row: Gazebo is broken, so reinstall it")

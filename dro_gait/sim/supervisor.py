@@ -1,24 +1,30 @@
-"""Someone who walks beside the robot, and stands it up a little farther on when it is down."""
+"""Stands the robot up a little farther on when it is down, as someone beside it would."""
 
 import math
 
-from dro_gait.config import Settings
+from dro_gait.config.recording import RecordingSettings
 from dro_gait.sim.physics import Physics, Sample
 
 _SETTLING = 1.5
 """Seconds for a robot to come to rest, since it would keep its speed when it is moved."""
-_PROGRESS, _CARRY = 0.15, 0.3
+_PROGRESS = 0.15
+"""Metres that count as getting on: more than the 0.1 m after which the logger's patience renews."""
+_CARRY = 0.3
+"""Metres that a robot is carried: over twice the widest stone, to clear the one that tripped it."""
+_GRACE = 2.0
+"""Seconds beyond `stuck_time`, which leave the logger time to see that the robot is stuck."""
 
 
 class ResetSupervisor:
-    """It acts only after the logger has had the time to see a fall, or a robot that is stuck."""
+    """Puts the robot back on its feet, once the logger has had time to see it fall or stick."""
 
-    def __init__(self, physics: Physics, settings: Settings) -> None:
-        self._physics, self._patience = physics, settings.stuck_time + 2
+    def __init__(self, physics: Physics, settings: RecordingSettings) -> None:
+        self._physics, self._patience = physics, settings.stuck_time + _GRACE
         self._least_upright = math.cos(settings.limits["tilt"].limit)
         self._farthest, self._reached, self._lift_at = 0.0, 0.0, math.inf
 
     def watch(self, sample: Sample) -> None:
+        """Stops a robot that is down or stuck, and stands it up when it has come to rest."""
         time, x, (_, roll, pitch, _) = sample.time, sample.position[0], sample.orientation
         if x > self._farthest + _PROGRESS:
             self._farthest, self._reached = x, time

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from nav_msgs.msg import Odometry
 from std_msgs.msg import String
@@ -11,54 +11,56 @@ from std_msgs.msg import String
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.messages import LATCHED
-from dro_gait.serving.policy import Policy
-from dro_gait.serving.runner import check_fit
 from dro_gait.sim.course import GROUNDS, SHIFTS
 from dro_gait.sim.gazebo import bindings
+from dro_gait.sim.pilots import load
 from dro_gait.sim.robot import parameters_of
 from dro_gait.sim.scene import Scene
+from dro_gait.storage.log import Log
 from dro_gait.storage.sources import read_records
-from dro_gait.text import table
 from dro_gait.tools.sandbox import Sandbox
+
+DATASET = "walk.db"
+
+
+class Switch(NamedTuple):
+    """A change of gait, with the place where it began and the share of each ground in view."""
+
+    x: float
+    gait: str
+    terrain: Mapping[str, float]
 
 
 def walk(
-    policy: Path, scene: Scene, given: Mapping[str, Any], folder: Path, say: Callable[[str], None]
-) -> None:
-    """`given` is a user's parameter file."""
-    parameters = parameters_of(SHIFTS[scene.shift], given)
-    settings, dataset, course = Settings.parse(parameters), folder / "walk.db", scene.course()
-    check_fit(Policy.load(policy), settings)
+    policy: Path,
+    scene: Scene,
+    given: Mapping[str, Any],
+    folder: Path,
+    on_switch: Callable[[Switch], None],
+) -> Log:
+    """Walks the scene under a user's parameters, and returns what was logged to `folder`."""
+    robot = parameters_of(SHIFTS[scene.shift], given)
+    settings, dataset, course = Settings.parse(robot), folder / DATASET, scene.course()
+    load(policy, settings)
     bindings()
-    parameters |= {"use_sim_time": True, "policy": str(policy), "dataset": str(dataset)}
+    parameters = robot | {"use_sim_time": True, "policy": str(policy), "dataset": str(dataset)}
     with Sandbox(folder) as sandbox:
         odometry = sandbox.record(Odometry, "odom")
 
         def on_gait(message: String) -> None:
             x = max(0.0, odometry[-1].pose.pose.position.x) if odometry else 0.0
-            view = zip(GROUNDS, course.view(x), strict=True)
-            ground = ", ".join(f"{share:.0%} {name}" for name, share in view if share >= 0.005)
-            say(f"{x:5.1f} m  {message.data:<10}  {ground}")
+            on_switch(Switch(x, message.data, dict(zip(GROUNDS, course.view(x), strict=True))))
 
         sandbox.node.create_subscription(String, "gait_actual", on_gait, LATCHED)
         logger, selector = (sandbox.start(name, parameters) for name in ("logger", "selector"))
         sandbox.wait(lambda: sandbox.diagnostics.keys() >= {"logger", "selector"}, "nodes")
-        simulator = sandbox.start("simulator", asdict(scene) | {"grounds": ",".join(scene.grounds)})
+        world = robot | asdict(scene) | {"grounds": ",".join(scene.grounds)}
+        simulator = sandbox.start("simulator", world)
         processes = {"simulator": simulator, "logger": logger, "selector": selector}
+        # Six times what the slowest gait needs, for falls and for a busy computer.
         patience = 60 + 30 * course.length / min(scene.speed, 1)
         sandbox.wait(lambda: any(p.poll() is not None for p in processes.values()), "end", patience)
         for name, process in processes.items():
             if process.returncode:
                 raise DroGaitError(sandbox.output(name).strip().rpartition("\n")[2])
-    log = read_records([dataset], settings).log
-    header = ["Gait", *GROUNDS, "Energy", "Tilt", "Fell", "Stuck"]
-    rows = [
-        [
-            log.gait.names[log.gait.codes[row]],
-            *(f"{share:.0%}" for share in log.terrain[row]),
-            *(f"{log.outcomes[name][row]:.2f}" for name in ("energy", "tilt")),
-            *("yes" if log.outcomes[name][row] else "" for name in ("fell", "stuck")),
-        ]
-        for row in range(len(log))
-    ]
-    say("\n".join(["", *table([header, *rows]), "", f"{len(log)} rows in {dataset}"]))
+    return read_records([dataset], settings).log

@@ -88,7 +88,7 @@ def test_the_oracle_takes_each_ground_s_cheapest_gait():
     prices = {"crawl": [5, 5, 4, 6], "trot": [2, 9, 9, 9], "high_step": [4, 4, 6, 5]}
     walks = {
         gait: [
-            Walk(np.mean(p) + day, 0, 0, 12.8, np.array([2 * np.add(p, day), [2] * 4]))
+            Walk(np.mean(p) + day, 0.0, 0, 0, 12.8, np.array([2 * np.add(p, day), [2] * 4]))
             for day in (0, 1)
         ]
         for gait, p in prices.items()

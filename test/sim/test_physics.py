@@ -8,6 +8,7 @@ from dro_gait.sim import body, sdf
 from dro_gait.sim.course import SHIFTS, Course, Shift
 from dro_gait.sim.episode import Episode
 from dro_gait.sim.gaits import GAITS
+from dro_gait.sim.pilots import Fixed
 from dro_gait.sim.robot import Robot, parameters_of
 
 pytestmark = pytest.mark.usefixtures("gazebo")
@@ -22,12 +23,12 @@ def course(ground, strips=10, shift=SHIFTS["familiar"], seed=0):
 
 def first_row(gait, on, **options):
     settings = Settings.parse(parameters_of(on.shift))
-    return next(Episode(on, lambda *_: gait, settings).segments(**options))
+    return next(Episode(on, Fixed(gait), settings).segments(**options))
 
 
 @pytest.mark.parametrize("gait", GAITS)
 def test_each_gait_walks_straight_at_its_speed_and_its_row_has_its_energy(gait):
-    with closing(Robot(course(SAND, 20), gait)) as robot:
+    with closing(Robot(course(SAND, 20), gait, Settings())) as robot:
         robot.walk(1.0)
         samples = robot.walk(3.0)
     (x, y, _), torques = np.transpose([s.position for s in samples]), [s.torques for s in samples]
@@ -42,7 +43,7 @@ def test_each_gait_walks_straight_at_its_speed_and_its_row_has_its_energy(gait):
 
 @pytest.mark.parametrize("payload", [0.0, 3.0])
 def test_a_standing_robot_s_knees_carry_its_weight(payload):
-    with closing(Robot(course(SAND, shift=Shift(payload=payload)), "crawl")) as robot:
+    with closing(Robot(course(SAND, shift=Shift(payload=payload)), "crawl", Settings())) as robot:
         robot._physics.controller.stop()
         sample = robot.walk(1.0)[-1]
     # Each foot's force, from the thigh's and the knee's torque, leaving out the legs' own weight.
@@ -74,7 +75,7 @@ def test_the_ground_decides_which_gait_is_cheap():
 
 def test_a_robot_that_trips_is_stood_up_and_finishes():
     on = course(ROCK, 16, SHIFTS["obstacles"])
-    episode = Episode(on, lambda *_: "trot", Settings.parse(parameters_of(on.shift)))
+    episode = Episode(on, Fixed("trot"), Settings.parse(parameters_of(on.shift)))
     failures = sum(row.outcomes["fell"] + row.outcomes["stuck"] for row in episode.segments())
     assert 1 <= failures <= 10
     assert episode.places[-1] >= on.length
