@@ -155,7 +155,8 @@ class Segmenter:
         if pose and was_placed and not pose.jumped:
             return
         if was_placed:
-            self._findings.drop(JUMPED if pose else NO_ODOMETRY)
+            if not step.fallen or step.fell:  # Picking a robot up loses nothing.
+                self._findings.drop(JUMPED if pose else NO_ODOMETRY)
             self.close()
             self._ahead.clear()
         self._chord_began = -math.inf

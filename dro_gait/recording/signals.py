@@ -129,14 +129,14 @@ class Signals:
         pose = self._odometry.pose(odometry)
         chord, detector = self._odometer.advance(pose), self._fall_detector
         tilt, problem = self._tilt.measure(time, self._imu.take(cell), odometry, pose, chord)
-        fell = detector.update(time, tilt, chord > 0)
-        if not (problem or detector.upright or detector.fallen):
-            problem = self._tilt.askew()
         drawn, speeds = self.meter.take(cell), self._cmd_vel.take(cell)
         if commanded := self._cmd_vel.latest > -math.inf:
             trying = bool(speeds) and speeds[-1] >= _COMMANDED
         else:
             trying = drawn.stepping and self._settings.stuck_without_cmd_vel
+        fell = detector.update(time, tilt, moving=chord > 0 or (commanded and trying))
+        if not (problem or detector.upright or detector.fallen):
+            problem = self._tilt.askew()
         self._count_faults(pose, problem, drawn)
         motion = pose, chord, self._odometer.turned, tilt, problem, fell, detector.fallen
         return Step(time, *motion, drawn, trying, commanded)

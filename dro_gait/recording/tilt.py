@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Sequence
+from statistics import median
 from typing import Any
 
 from dro_gait.config.recording import TiltSettings
@@ -33,8 +34,11 @@ _LATELY = 3.0
 """How long after the orientation has failed the accelerometer may still show a fall (s)."""
 _SETTLED = 0.5
 """A rolling body passes through upright in less time than this (s)."""
-_TUMBLE = 2.0
-"""A robot that is down again within this time of righting itself never got up (s)."""
+_TUMBLE = 1.5
+"""A robot that is down again within this time of righting itself never got up (s).
+
+A body that rolls at 1 rad/s takes about a second to pass through upright.
+"""
 
 _FIX = "run a filter such as imu_filter_madgwick on it, or set `topics.imu` or `tilt.field`"
 _SILENT = silent("no tilt", "imu")._replace(cause="is silent, and `odom` has no roll or pitch")
@@ -72,13 +76,12 @@ class _Source:
         self.is_frozen = not self._has_changed or self._unchanged >= _FROZEN_AFTER
 
     def measure(self, pose: Pose | None, chord: float) -> float:
-        """Returns the step's peak tilt, and then lets the step count towards the slope."""
+        """Lets the step count towards the slope, and returns its peak tilt."""
         if not self.ups:
             return math.nan
-        tilt = self.slope.tilt(self.ups)
         if pose:
             self.slope.follow(pose.position, self.ups[-1], chord > 0)
-        return tilt
+        return self.slope.tilt(self.ups)
 
 
 class _Accelerometer:
@@ -99,7 +102,8 @@ class _Accelerometer:
             self._steps.clear()
             return 0.0
         self._steps.append(mean(readings))
-        second = mean(self._steps)
+        # The median, since one hard knock would outweigh a second of gravity in a mean.
+        second = tuple(map(median, zip(*self._steps, strict=True)))
         if len(self._steps) < STEPS_PER_SECOND or not (
             _GRAVITY[0] < math.hypot(*second[:3]) < _GRAVITY[1]
         ):
@@ -191,7 +195,7 @@ class FallDetector:
         """True from a fall until the robot is upright and moving again."""
         self._limit, self._righted_at, self._has_fallen = limit, math.inf, False
 
-    def update(self, time: float, tilt: float, moved: bool) -> bool:
+    def update(self, time: float, tilt: float, moving: bool) -> bool:
         """Returns whether the robot falls now. One that starts on its back has not fallen."""
         if self.upright:
             if not tilt >= self._limit:
@@ -203,7 +207,7 @@ class FallDetector:
         # Getting up takes a margin under the limit, so that hovering around it is one fall.
         righted = tilt < self._limit * 0.75
         self._righted_at = min(self._righted_at, time) if righted else math.inf
-        settled = moved and time - self._righted_at >= _SETTLED - 1e-3
+        settled = moving and time - self._righted_at >= _SETTLED - 1e-3
         self.upright = righted and (settled or not self.fallen)
         self.fallen &= not self.upright
         return False

@@ -150,6 +150,20 @@ def test_a_roll_over_on_a_hill_is_a_fall(imu):
     assert body.log(**imu).falls == pytest.approx([10.2], abs=0.15)
 
 
+@pytest.mark.parametrize("speed", [0.3, 0.5, 1.0])
+@pytest.mark.parametrize("planar", [False, True])
+@pytest.mark.parametrize("foot", [3.0, 3.07])
+def test_the_foot_of_a_flight_of_stairs_is_no_fall(speed, planar, foot):
+    pitch = ramp(foot, foot + 0.4 / speed, -0.6)
+    assert max(Body(pitch=pitch, speed=speed, planar=planar).log()["tilt"]) < 0.58
+
+
+def test_a_stumble_after_a_short_lean_on_level_ground_keeps_its_whole_tilt():
+    body = Body(leans=ramp(5, 5.1, 0.3) + ramp(5.7, 5.9, 0.33) - ramp(6, 6.2, 0.63))
+    body.position[:, 2] = 0.01 * np.sin(12 * TIMES)
+    assert body.log().falls == pytest.approx([5.9], abs=0.1)
+
+
 @pytest.mark.parametrize("axis", ["roll", "leans"])
 @pytest.mark.parametrize(("speed", "angle"), [(0.0, 0.6), (0.5, 0.9)])
 def test_a_slow_topple_is_not_taken_for_a_slope(axis, speed, angle):
@@ -168,7 +182,7 @@ def test_a_recording_that_began_later_gives_the_same_tilts_on_a_hill():
     ("roll", "falls"),
     [
         (ramp(5, 9, 4 * math.pi), 1),
-        (ramp(5, 5.2, 1.5) - ramp(6, 6.2, 1.5) + ramp(7.5, 7.7, 1.5), 1),
+        (ramp(5, 5.2, 1.5) - ramp(6, 6.2, 1.5) + ramp(7.2, 7.4, 1.5), 1),
         (ramp(5, 5.2, 1.5) - ramp(6, 6.2, 1.5) + ramp(11, 11.2, 1.5), 2),
     ],
     ids=["rolling", "bouncing", "twice"],
