@@ -88,6 +88,7 @@ def add_arguments(sim: ArgumentParser) -> None:
     walk.add_argument("policy", type=policy_path, nargs="?", default="example", help=POLICY_HELP)
     walk.add_argument("--grounds", metavar="A,B", help="such as sand,mud; default: a random trail")
     walk.add_argument("--laps", help="of a random trail, each over all four grounds; default: 2")
+    walk.add_argument("--shift-at", metavar="METRES", help="where the shift begins; default: 0")
     walk.add_argument("--speed", help="simulated seconds in a real one, at most; default: 1")
     walk.add_argument("--gui", action="store_true", help="show Gazebo's window")
     walk.add_argument("--config", type=full_path, help="ROS parameter file")

@@ -4,7 +4,7 @@ import cmath
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -112,6 +112,8 @@ class Course:
     """Each strip's class as perception has it."""
     stones: tuple[Stone, ...]
     start: Start
+    shifted_from: float = -math.inf
+    """Where the mud begins to be as wet as the shift says."""
 
     @classmethod
     def mixture(cls, length: float, shift: Shift, generator: Generator) -> "Course":
@@ -137,6 +139,17 @@ class Course:
         clear = tuple(itertools.filterfalse(start.stands_on, stones))
         return cls(shift, strips, seen, clear, start)
 
+    def familiar_until(self, x: float) -> "Course":
+        """Returns the course with the usual stones, mud and perception before `x`."""
+
+        def usual(stone: Stone) -> Stone:
+            length, width, height = stone.size
+            return stone._replace(size=(length, width, height / self.shift.heights))
+
+        stones = tuple(usual(stone) if stone.x < x else stone for stone in self.stones)
+        seen = np.where(self._middles < x, self.strips, self.seen)
+        return replace(self, seen=seen, stones=stones, shifted_from=x)
+
     @property
     def length(self) -> float:
         """The metres from the start to the finish."""
@@ -146,8 +159,13 @@ class Course:
     def grounds(self) -> list[Ground]:
         """The ground of each strip."""
         mud = GROUNDS["mud"]._replace(drag=GROUNDS["mud"].drag * self.shift.wetness)
-        kinds = list((GROUNDS | {"mud": mud}).values())
-        return [kinds[code] for code in self.strips]
+        usual, shifted = list(GROUNDS.values()), list((GROUNDS | {"mud": mud}).values())
+        strips = zip(self.strips, self._middles < self.shifted_from, strict=True)
+        return [(usual if is_before else shifted)[code] for code, is_before in strips]
+
+    @property
+    def _middles(self) -> Floats:
+        return STRIP * (np.arange(len(self.strips)) + 0.5) - MARGIN
 
     def ground_at(self, x: float) -> Ground:
         """Returns the ground at `x`, or the nearest there is."""

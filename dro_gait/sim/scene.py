@@ -8,7 +8,8 @@ import numpy as np
 
 from dro_gait.config import values
 from dro_gait.config.group import setting
-from dro_gait.sim.course import GROUNDS, SHIFTS, STRETCH, STRIP, Course
+from dro_gait.errors import DroGaitError
+from dro_gait.sim.course import GROUNDS, SHIFTS, STRETCH, STRIP, Course, Shift
 
 MAX_STRETCHES = 100
 """Each step of the physics visits every stone, so a longer course falls far behind real time."""
@@ -26,9 +27,10 @@ class Scene:
     """The course of a closed-loop walk, and how it is shown."""
 
     grounds: tuple[str, ...] = setting((), _grounds, "Such as sand,mud; if unset, a random trail")
-    laps: int = setting(2, values.count, "Of a random trail, each over all four grounds")
+    laps: int = setting(2, values.count, "Laps of a random trail, each over all four grounds")
     shift: str = setting("familiar", values.choice(tuple(SHIFTS)), f"One of {', '.join(SHIFTS)}")
-    seed: int = setting(0, values.count, "Of the trail and its stones")
+    shift_at: float = setting(0.0, values.number(0), "Metres of familiar ground before the shift")
+    seed: int = setting(0, values.count, "Seed of the trail, its stones and the start")
     speed: float = setting(1.0, values.number(0.01), "Simulated seconds in a real one, at most")
     gui: bool = setting(False, values.switch, "Show Gazebo's window")
 
@@ -45,12 +47,19 @@ class Scene:
             **{k.name: values.checked(k.name, k.metadata["parse"], given[k.name]) for k in chosen}
         )
         values.checked("laps", values.number(1, MAX_STRETCHES // len(GROUNDS)), scene.laps)
+        shift = SHIFTS[scene.shift]
+        if scene.shift_at and (shift.payload or shift.shares != Shift().shares):
+            raise DroGaitError(
+                f"`shift_at` must be 0 for {scene.shift}, which cannot begin during a walk: "
+                "leave it out, or choose obstacles, wet or noise"
+            )
         return scene
 
     def course(self) -> Course:
         """Builds the course that the scene describes."""
         shift, generator = SHIFTS[self.shift], np.random.default_rng(self.seed)
-        if not self.grounds:
-            return Course.trail(self.laps, shift, generator)
-        classes = [list(GROUNDS).index(name) for name in self.grounds]
-        return Course.of(np.repeat(classes, round(STRETCH / STRIP)), shift, generator)
+        if classes := [list(GROUNDS).index(name) for name in self.grounds]:
+            course = Course.of(np.repeat(classes, round(STRETCH / STRIP)), shift, generator)
+        else:
+            course = Course.trail(self.laps, shift, generator)
+        return course.familiar_until(self.shift_at) if self.shift_at else course

@@ -1,5 +1,7 @@
 """Whole processes, since Gazebo does not survive a fork."""
 
+import csv
+import gzip
 import json
 import signal
 import subprocess
@@ -61,14 +63,38 @@ def test_collect_leaves_another_robot_s_log_alone(tmp_path):
     assert "another robot's walks" in result.stderr
 
 
+def test_collect_walks_every_gait_on_every_course_and_resumes_only_its_own_table(tmp_path):
+    command = "collect", "--every-gait", "-o", (output := tmp_path / "cases.csv.gz"), "--episodes"
+    sim(*command, 1)
+    assert sim(*command, 2).stdout.startswith("Walked 1 courses in every gait, after 1 that")
+    ours, recorded = _cells(output), _cells("benchmarks/tables/gazebo/familiar.csv.gz")[:7]
+    assert ours[0] == recorded[0]
+    assert [row[:7] for row in ours] == [row[:7] for row in recorded]
+    crawls = [[float(row[7]) for row in rows[1::3]] for rows in (ours, recorded)]
+    assert crawls[0] == pytest.approx(crawls[1], rel=0.15)
+
+    for other in (("--seed", 1), ("--shift", "wet")):
+        refusal = sim(*command, 3, *other)
+        assert (refusal.returncode, _cells(output)) == (1, ours)
+        assert "name a new file" in refusal.stderr
+
+
+def _cells(path):
+    with gzip.open(path, "rt") as file:
+        return list(csv.reader(file))
+
+
 def test_evaluate_pairs_every_contender_on_the_same_trails():
     result = sim("evaluate", "example", "--trails", 2, "--json")
-    standings = json.loads(result.stdout)["familiar"]
-    contenders = standings["contenders"]
+    results = json.loads(result.stdout)["familiar"]
+    contenders = results["contenders"]
     assert list(contenders) == ["policy", "rules", "crawl", "trot", "high_step", "oracle"]
     costs = {name: each["cost"]["estimate"] for name, each in contenders.items()}
     for name, each in contenders.items():
         assert each["difference"]["estimate"] == pytest.approx(costs["policy"] - costs[name])
+    for each in (contenders[name] for name in ("policy", "rules", "trot")):
+        penalties = results["penalty"] * each["falls"] / 16  # Two trails are 16 segments.
+        assert each["cost"]["estimate"] == pytest.approx(each["energy"]["estimate"] + penalties)
     assert 1.5 * costs["policy"] < costs["trot"]
     assert contenders["policy"]["switches_per_km"] > contenders["crawl"]["switches_per_km"] == 0
-    assert standings["oracle"]["sand"] == "trot"
+    assert results["oracle"]["sand"] == "trot"

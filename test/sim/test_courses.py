@@ -1,4 +1,7 @@
+import csv
+import gzip
 import math
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -8,8 +11,10 @@ from dro_gait.sim import body
 from dro_gait.sim.course import GROUNDS, SHIFTS, WIDTH, Course, Shift
 from dro_gait.sim.gaits import GAITS, STANDING, Controller
 from dro_gait.sim.oracle import Oracle
+from dro_gait.sim.results import rate
 from dro_gait.sim.robot import parameters_of
 from dro_gait.sim.scene import Scene
+from dro_gait.sim.series import Series
 from dro_gait.sim.trials import Walk
 
 
@@ -44,7 +49,9 @@ def test_no_change_of_gait_makes_a_foot_jump():
         for _ in range(generator.integers(20, 200)):
             controller.torques(STANDING, [0] * 12, 0, (0, 0, 0))
             path.append(foot(*controller._targets[6:9], 1))
-    assert np.linalg.norm(np.diff(path, axis=0), axis=1).max() < 0.004 * 4  # m/s
+    assert (
+        np.linalg.norm(np.diff(path, axis=0), axis=1).max() < 0.004 * 5
+    )  # m/s; crawl swings at 3.
 
 
 @pytest.mark.parametrize("shift", SHIFTS.values(), ids=SHIFTS)
@@ -67,6 +74,56 @@ def test_a_seed_gives_one_course_and_misreading_changes_no_stone():
     assert plain.stones == noisy.stones != other.stones
 
 
+def test_starts_differ_and_no_foot_begins_in_a_stone():
+    courses = [Course.of([1] * 10, Shift(), np.random.default_rng(seed)) for seed in range(20)]
+    assert len({course.start for course in courses}) == 20
+    for course in courses:
+        cos, sin = math.cos(course.start.yaw), math.sin(course.start.yaw)
+        feet = np.array(body.FOOTHOLDS) @ [[cos, sin], [-sin, cos]] + (0, course.start.y)
+        for stone in course.stones:
+            gap = np.linalg.norm(feet - stone[:2], axis=1).min() - math.hypot(*stone.size[:2]) / 2
+            assert gap >= body.FOOT_RADIUS
+
+
+@pytest.mark.parametrize("shift", ["obstacles", "wet", "noise"])
+def test_a_shift_can_begin_during_a_walk(shift):
+    grounds = ("rock", "mud") * 2
+    usual, shifted, both = (
+        Scene(grounds, shift=name, shift_at=x).course()
+        for name, x in (("familiar", 0), (shift, 0), (shift, 6.4))
+    )
+
+    def between(course, start, end):
+        places = np.arange(start + 0.7, end - 0.7, 0.2)
+        heights = [stone.size[2] for stone in course.stones if start < stone.x < end]
+        drags = [course.ground_at(x).drag for x in places]
+        return [*heights, *drags, *np.ravel([course.view(x) for x in places])]
+
+    assert between(both, 0, 6.4) == pytest.approx(between(usual, 0, 6.4))
+    assert between(both, 6.4, 13) == between(shifted, 6.4, 13) != between(usual, 6.4, 13)
+
+
+def test_a_fall_rate_s_interval_allows_for_few_falls_and_for_bad_trails():
+    kilometres = np.full(10, 0.1)
+    none, even, bunched = (
+        rate(np.array(falls), kilometres) for falls in ([0] * 10, [1] * 10, [10] + [0] * 9)
+    )
+    assert (none.low, none.high) == (0, pytest.approx(-math.log(0.025)))
+    assert (even.low, even.high) == pytest.approx((4.795, 18.39), abs=0.01)  # From Poisson tables.
+    assert (bunched.low, bunched.high) == (0, pytest.approx(10 + 2.262 * 10, abs=0.01))
+
+
+@pytest.mark.parametrize("shift", ["familiar", "obstacles", "payload", "wet"])
+def test_a_recorded_table_holds_this_series_of_courses_and_crawl_is_steadiest(shift):
+    with gzip.open(f"benchmarks/tables/gazebo/{shift}.csv.gz", "rt") as file:
+        rows = list(csv.DictReader(file))
+    course, _ = Series(shift, int(rows[-1]["run"].split("-")[2])).draw(int(rows[-1]["case"]))
+    seen = np.mean([course.view(x) for x in np.linspace(0, 1.6, 200)], 0)
+    assert [float(rows[-1][name]) for name in GROUNDS] == pytest.approx(seen, abs=0.02)
+    failures = Counter(row["gait"] for row in rows if "1" in (row["fell"], row["stuck"]))
+    assert failures["crawl"] <= failures["high_step"] + 1 < failures["trot"]
+
+
 def test_a_real_robot_s_file_cannot_make_the_simulation_command_it():
     given = Settings.load("config/robots/go2.yaml").parameters() | {"switch.dwell": 2.0}
     given |= {"dataset": "real.db", "topics.imu": "/go2/imu"}
@@ -77,7 +134,15 @@ def test_a_real_robot_s_file_cannot_make_the_simulation_command_it():
 
 @pytest.mark.parametrize(
     "given",
-    [{"grounds": "sand,ice"}, {"laps": 0}, {"laps": 10**6}, {"shift": "wind"}, {"speed": 0}],
+    [
+        {"grounds": "sand,ice"},
+        {"laps": 0},
+        {"laps": 10**6},
+        {"shift": "wind"},
+        {"speed": 0},
+        {"shift_at": -1},
+        {"shift_at": 3, "shift": "payload"},
+    ],
 )
 def test_a_bad_scene_is_refused_by_name(given):
     with pytest.raises(DroGaitError, match=f"`{next(iter(given))}` must be"):

@@ -38,7 +38,7 @@ def test_each_gait_walks_straight_at_its_speed_and_its_row_has_its_energy(gait):
     assert abs(y).max() < 0.06
     watts = abs(np.multiply(torques, [s.speeds for s in samples])) + 0.3 * np.square(torques)
     energy = (watts.sum(1).mean() + 30) / (12 * 9.81 * speed)
-    assert first_row(gait, course(SAND)).outcomes["energy"] == pytest.approx(energy, rel=0.05)
+    assert first_row(gait, course(SAND, 20)).outcomes["energy"] == pytest.approx(energy, rel=0.05)
 
 
 @pytest.mark.parametrize("payload", [0.0, 3.0])
@@ -79,6 +79,36 @@ def test_a_robot_that_trips_is_stood_up_and_finishes():
     failures = sum(row.outcomes["fell"] + row.outcomes["stuck"] for row in episode.segments())
     assert 1 <= failures <= 10
     assert episode.places[-1] >= on.length
+
+
+def test_a_robot_is_stood_up_at_the_tilt_limit_of_its_settings():
+    def was_stopped(given):
+        settings = Settings.parse(parameters_of(Shift(), given))
+        with closing(Robot(course(SAND, 20), "high_step", settings)) as robot:
+            speeds = [robot.walk(0.1)[-1].velocity[0] for _ in range(30)]
+        return min(speeds[12:]) < 0.1
+
+    assert was_stopped({"outcomes.tilt.limit": 0.02})
+    assert not was_stopped({})
+
+
+def test_a_pilot_that_adapts_hears_each_segment_with_the_gait_that_ran():
+    class Switching:
+        adapts, heard = True, []
+
+        def choose(self, terrain, time):
+            return "trot" if time < 104.5 else "high_step"
+
+        def finish_segment(self, segment, time):
+            self.heard.append((segment, time))
+
+    episode = Episode(course(SAND, 22), Switching(), Settings.parse(parameters_of(Shift())), 100)
+    assert {piece.gait for piece in episode.segments(0.4)} == {"trot"}
+    (first, when), *_, (last, _) = Switching.heard
+    assert (first.gait, last.gait, episode.switches) == ("trot", "high_step", 1)
+    assert 0 < when - (100 + first.stamp + first.duration) < 1
+    alone = first_row("high_step", course(SAND)).outcomes["energy"]
+    assert first.outcomes["energy"] < last.outcomes["energy"] == pytest.approx(alone, rel=0.1)
 
 
 @pytest.mark.parametrize(
