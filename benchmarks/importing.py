@@ -18,18 +18,21 @@ ROUNDS = 5
 
 
 def make_bag(path: Path, seconds: int, rate: int, storage: str = "MCAP", day: int = 0) -> Path:
+    """Records a walk in two gaits, in a child process so that this one stays small."""
     phases = [Phase(10, gait, power=60 + day) for gait in ("trot", "crawl")] * (seconds // 20)
     in_child(lambda: record(path, walk(phases, rate, START + day * 86400), storage))
     return path
 
 
 def decode(bag: Path) -> None:
+    """Reads and decodes every message, and does nothing else."""
     with Reader(bag) as reader:
         for connection, _, data in reader.messages():
             STORE.deserialize_cdr(data, connection.msgtype)
 
 
 def against_decode(folder: Path):
+    """Yields a table row for each kind of bag: the time to decode it, and to get its rows."""
     for storage, rate, seconds in (("MCAP", 500, 120), ("SQLITE3", 500, 120), ("MCAP", 50, 600)):
         bag = make_bag(folder / f"{storage}{rate}", seconds, rate, storage)
         times = {decode: [], (lambda bag: read_records([bag], Settings())): []}
@@ -48,6 +51,7 @@ def against_decode(folder: Path):
 
 
 def whole_processes(folder: Path):
+    """Yields a table row with the time and memory of each `dro-gait import`."""
     fleet = [make_bag(folder / f"day{day}", 120, 500, day=day) for day in range(8)]
     long = make_bag(folder / "long", 1200, 500)
     for label, bags, jobs in (
@@ -66,6 +70,7 @@ def whole_processes(folder: Path):
 
 
 def main() -> None:
+    """Prints both tables."""
     with tempfile.TemporaryDirectory() as folder:
         # First, while this process is small: a child inherits its parent's peak memory.
         print_table(["`dro-gait import`", "Seconds", "Peak MB"], whole_processes(Path(folder)))

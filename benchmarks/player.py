@@ -8,7 +8,7 @@ from dro_gait.nodes.messages import LOSSLESS
 
 
 def player(sandbox, messages, qos=LOSSLESS, readers=1):
-    """A function that publishes `messages` at their pace, until its argument returns true."""
+    """Returns a function that publishes `messages` at their pace, until `meanwhile` holds."""
     kinds = {sent.topic: sent.message.__msgtype__ for sent in messages}
     publishers = {t: sandbox.publisher(resolve(k), t, qos, readers) for t, k in kinds.items()}
     packed = [bytes(STORE.serialize_cdr(sent.message, kinds[sent.topic])) for sent in messages]

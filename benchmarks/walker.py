@@ -20,11 +20,13 @@ JOINTS = [
 
 @dataclass(frozen=True)
 class Phase:
+    """A stretch of time in which the robot walks in one way."""
+
     seconds: float
     gait: str = "trot"
     speed: float = 0.5
     power: float = 60.0
-    """Mechanical; with none, the legs are still."""
+    """The mechanical power (W). With none, the legs are still."""
     tilt: float = 0.1
     terrain: tuple[float, ...] = (1, 0, 0, 0)
 
@@ -35,13 +37,15 @@ class Phase:
 
 
 class Sent(NamedTuple):
+    """One message, with its topic and its time of arrival."""
+
     arrival: float
     topic: str
     message: Any
 
 
 def make(kind: str, store=STORE, **fields) -> Any:
-    """A message with zeros wherever `fields` is silent. `a__b` is the field b of the field a."""
+    """Builds a message with zeros wherever `fields` is silent. `a__b` is field b of field a."""
     values = {}
     for name, (node, details) in store.fielddefs[kind][1]:
         inner = {k.partition("__")[2]: v for k, v in fields.items() if k.startswith(f"{name}__")}
@@ -59,6 +63,7 @@ def make(kind: str, store=STORE, **fields) -> Any:
 
 
 def stamped(kind: str, time: float, store=STORE, **fields) -> Any:
+    """Builds a message as `make` does, with `time` in its header."""
     sec, nanosec = divmod(round(time * 1e6) * 1000, 10**9)
     return make(kind, store, header__stamp__sec=sec, header__stamp__nanosec=nanosec, **fields)
 
@@ -66,7 +71,7 @@ def stamped(kind: str, time: float, store=STORE, **fields) -> Any:
 def walk(
     phases: Iterable[Phase], rate: float = 50, start: float = START, store=STORE
 ) -> Iterator[Sent]:
-    """Joints and IMU come at `rate`, odometry at up to 50 Hz, and terrain and gait at 10 Hz."""
+    """Yields joints and IMU at `rate`, odometry at up to 50 Hz, and terrain and gait at 10 Hz."""
     time, x, tick = 0.0, 0.0, 0
     for phase in phases:
         while (now := tick / rate) < time + phase.seconds - 1e-9:
@@ -91,7 +96,7 @@ def walk(
 
 
 def _imu(phase: Phase, now: float, stamp: float, store) -> Any:
-    """Rolled by nearly `tilt`, never twice by the same angle, and facing well away from x."""
+    """Rolls the robot by nearly `tilt`, never twice alike, and faces it well away from x."""
     half_roll, half_yaw = phase.tilt * (1 - 0.01 * math.sin(0.37 * now) ** 2) / 2, 1.0
     (cr, sr), (cy, sy) = ((math.cos(angle), math.sin(angle)) for angle in (half_roll, half_yaw))
     parts = zip("wxyz", (cy * cr, cy * sr, sy * sr, sy * cr), strict=True)
@@ -108,6 +113,7 @@ def _joints(phase: Phase, stamp: float, store) -> Any:
 
 
 def merged(*streams: Iterable[Sent]) -> Iterator[Sent]:
+    """Merges streams in their order of arrival."""
     return heapq.merge(*streams, key=lambda sent: sent.arrival)
 
 

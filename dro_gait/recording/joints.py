@@ -55,17 +55,20 @@ class _Layout:
         self._has_moved = np.zeros(len(columns), bool)
         self._all_moved = False
         self.samples: Sequence[Any] = ()
-        self._result = np.zeros(0), np.zeros(0)
+        self.power = self.peak = self._unknown = np.full((1, len(columns)), np.nan)
+        """Each joint's mean power and peak speed in the last step, with NaN where unknown."""
         self._previous: Any = None
 
-    def measure(self, samples: Sequence[Any], copper_loss: float) -> tuple[Floats, Floats]:
-        """Returns each joint's mean power and peak speed in a step, with NaN where unknown."""
-        if samples is not self.samples:
-            self.samples, self._result = samples, self._measure(samples, copper_loss)
-        return self._result
+    def measure(self, cell: int, copper_loss: float) -> bool:
+        """Updates `power` and `peak` for a step, and returns False if the publisher is silent."""
+        samples = self.buffer.take(cell)
+        if samples and samples is not self.samples:
+            self.samples = samples
+            self.power, self.peak = self._measure(samples, copper_loss)
+        return bool(samples)
 
     def _measure(self, samples: Sequence[Any], copper_loss: float) -> tuple[Floats, Floats]:
-        unknown = np.full((1, len(self.columns)), np.nan)
+        unknown = self._unknown
         effort = np.array([sample[1] for sample in samples]) if self.has_effort else unknown
         # Some drivers fill in zeros for what they do not measure.
         is_measured: Any = effort.any(1)
@@ -73,7 +76,7 @@ class _Layout:
             samples = [s for s, kept in zip(samples, is_measured, strict=True) if kept] or samples
             effort = effort[is_measured] if is_measured.any() else unknown
         speed = abs(np.array([sample[2] for sample in samples])) if self._has_velocity else unknown
-        power, peak = (abs(effort) * speed).sum(0) / len(samples), speed.max(0)
+        power, peak = _mean(abs(effort) * speed), np.fmax.reduce(speed)
         if not self._all_moved:
             self._has_moved |= peak > 0
             self._all_moved = bool(self._has_moved.all())
@@ -81,10 +84,10 @@ class _Layout:
                 by_position, pace = self._difference(samples)
                 moves = ~self._has_moved & ((pace > 0) | np.isnan(peak))
                 self.is_differenced |= bool((moves & (by_position > 0)).any())
-                by_position = np.where(np.isnan(effort).any(0), np.nan, by_position)
+                by_position = np.where(np.isnan(effort).all(0), np.nan, by_position)
                 power, peak = np.where(moves, by_position, power), np.where(moves, pace, peak)
         if copper_loss:
-            power = power + copper_loss * (effort**2).mean(0)
+            power = power + copper_loss * _mean(effort**2)
         return power, peak
 
     def _difference(self, samples: Sequence[Any]) -> tuple[Floats, Floats]:
@@ -136,7 +139,7 @@ class JointPower:
             names: Any = range(len(effort))
         else:
             effort, velocity, position = message.effort, message.velocity, message.position
-            names = tuple(message.name)
+            names = tuple(message.name) or range(len(effort))
         key = names, len(effort), len(velocity), len(position)
         if layout := self._layouts[key] if key in self._layouts else self._new_layout(key):
             time = layout.buffer.place(arrival, stamp_of(message))
@@ -146,17 +149,18 @@ class JointPower:
         """Returns the power during one step."""
         self._next, wanted = cell + 1, len(self._settings.energy_joints)
         power, speed = np.full((2, len(self._names)), np.nan)
-        heard = []
-        for layout in filter(None, self._layouts.values()):
-            if samples := layout.buffer.take(cell):
-                with np.errstate(all="ignore"):
-                    watts, peak = layout.measure(samples, self._settings.energy_copper_loss)
-                # Of two reports of a joint the larger counts, since the other may be filled in.
-                power[layout.columns] = np.fmax(power[layout.columns], watts)
-                speed[layout.columns] = np.fmax(speed[layout.columns], peak)
-                heard.append(layout)
-                if layout.is_differenced:
-                    self._findings.note(_DIFFERENCED)
+        loss, layouts = self._settings.energy_copper_loss, filter(None, self._layouts.values())
+        with np.errstate(all="ignore"):
+            heard = [layout for layout in layouts if layout.measure(cell, loss)]
+        # The fastest publisher of a joint counts, unless it has nothing or zero for that joint.
+        for rank, layout in enumerate(sorted(heard, key=lambda each: len(each.samples))):
+            watts, peak, columns = layout.power, layout.peak, layout.columns
+            if rank:
+                watts = np.where(watts > 0, watts, np.fmax(watts, power[columns]))
+                peak = np.fmax(peak, speed[columns])
+            power[columns], speed[columns] = watts, peak
+            if layout.is_differenced:
+                self._findings.note(_DIFFERENCED)
         if wanted:
             power, speed = power[:wanted], speed[:wanted]
         known = power < 1e15
@@ -199,3 +203,13 @@ class JointPower:
             self.buffers.append(layout.buffer)
         self._layouts[key] = layout
         return layout
+
+
+def _mean(samples: Floats) -> Floats:
+    """Returns the mean of each column's numbers, or NaN for a column that has none."""
+    total: Floats = samples.sum(0)
+    if math.isfinite(total.sum()):
+        return total / len(samples)
+    known = np.isfinite(samples)
+    mean: Floats = np.where(known, samples, 0.0).sum(0) / known.sum(0)
+    return mean

@@ -93,6 +93,7 @@ class Signals:
         self._odometer = Odometer(settings.segment_length)
         self._fall_detector = FallDetector(settings.limits["tilt"].limit)
         self._odometry, self._tilt = OdometryChecker(findings), TiltEstimator(settings, findings)
+        self._steady = settings.limits["tilt"].limit / 2
         self._next: int | None = None
         self._unplaced = 0
 
@@ -137,6 +138,9 @@ class Signals:
         fell = detector.update(time, tilt, moving=chord > 0 or (commanded and trying))
         if not (problem or detector.upright or detector.fallen):
             problem = self._tilt.askew()
+        elif tilt > self._steady and not detector.fallen:
+            fix = "stand the robot level, or " + (askew := self._tilt.askew()).fix
+            self._findings.faults[askew._replace(effect="tilted", fix=fix)] += 1
         self._count_faults(pose, problem, drawn)
         motion = pose, chord, self._odometer.turned, tilt, problem, fell, detector.fallen
         return Step(time, *motion, drawn, trying, commanded)

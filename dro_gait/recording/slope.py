@@ -93,7 +93,8 @@ class SlopeEstimator:
         scale = math.atan2(sideways, up[2]) / sideways if sideways else 0.0
         for window in (self._short, self._long):
             window.add(position, (up[0] * scale, up[1] * scale))
-        if len(path) >= _FEWEST:
+        # A level body on level ground is the usual case, and needs no medians.
+        if len(path) >= _FEWEST and (self._slope or sideways * scale >= _LEVEL):
             self._estimate()
 
     def interrupt(self) -> None:

@@ -127,6 +127,7 @@ class TiltEstimator:
         self._reader, self._findings = ImuReader(settings), findings
         self._imu, self._odom = _Source(up), _Source(VERTICAL)
         self._accelerometer = _Accelerometer(self._reader, up)
+        self._mounting: deque[Vector] = deque(maxlen=STEPS_PER_SECOND)
         self._turn: Quaternion | None = None
         self._trusted_at = -math.inf
         self._began = math.inf
@@ -170,11 +171,13 @@ class TiltEstimator:
         return math.nan, problem
 
     def askew(self) -> Problem:
-        """Returns the problem of a robot that walks while it seems to be lying down."""
+        """Returns the problem of a robot that seems to lean, with the `imu_up` that levels it."""
         if not (self._turn and (up := up_in_sensor(self._turn))):
             return _ODOMETRY_ASKEW
-        # A sensor is nearly always mounted square, and the body's own sway should not show.
-        square = max(map(abs, up)) > 0.95
+        # The body's own sway should not show, and a sensor is nearly always mounted square.
+        self._mounting.append(up)
+        up = unit(mean(self._mounting))
+        square = max(map(abs, up)) > 0.98
         parts = (round(part, 0 if square else 1) + 0.0 for part in up)
         return _ASKEW.about(f"[{', '.join(f'{part:g}' for part in parts)}]")
 

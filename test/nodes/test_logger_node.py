@@ -125,3 +125,35 @@ def test_context_reaches_the_dataset_and_its_absence_gives_the_safe_gait(sandbox
     sandbox.wait(lambda: terrains.publish(sand) or time.sleep(0.02) or told(), "safe gait")
     sandbox.wait(walk, "rows")
     assert dataset.read(path, Settings(context=("speed",))).log.context == pytest.approx(0.75)
+
+
+def test_a_moved_dataset_is_reopened_a_second_logger_stands_down_and_lost_rows_fail(sandbox, path):
+    process = sandbox.start("logger", {"dataset": str(path)})
+    walk = walker(sandbox)
+    walk()
+    sandbox.wait_for_status("logger", "rows", "1")
+    first = (sandbox.folder / "logger.log").rename(sandbox.folder / "first.log")
+    assert sandbox.start("logger", {"dataset": str(path)}).wait(30) == 1
+    assert "stands down" in sandbox.output("logger")
+
+    moved = path.rename(path.with_name("moved.db"))
+    walk()
+    sandbox.wait_for_status("logger", "rows", "2")
+    energies = [dataset.read(f, Settings()).log.outcomes["energy"].tolist() for f in (moved, path)]
+    assert (energies, "was moved or deleted" in first.read_text()) == ([[1], [2]], True)
+
+    path.unlink()
+    path.mkdir()
+    walk()
+    walk()
+    sandbox.wait_for_status("logger", "unwritten", "2")
+    process.send_signal(signal.SIGINT)
+    assert process.wait(10) == 1
+    assert "2 rows were not saved" in first.read_text().splitlines()[-1]
+
+
+def test_a_logger_that_cannot_activate_says_why_in_one_line(sandbox, path):
+    tilt = {"type": "absent_msgs/msg/State", "field": "turn"}
+    assert sandbox.start("logger", {"dataset": str(path), "tilt": tilt}).wait(30) == 1
+    (line,) = sandbox.output("logger").splitlines()
+    assert "could not activate: there is no type absent_msgs/msg/State" in line

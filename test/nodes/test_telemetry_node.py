@@ -62,9 +62,9 @@ def test_a_segment_open_at_a_kill_is_shown_and_not_trained_on(sandbox, tmp_path)
     assert dataset.count_rows(path) == 0
 
 
-def doctor(sandbox, messages, meanwhile=lambda sent: None):
+def doctor(sandbox, messages, meanwhile=lambda sent: None, seconds=1):
     play = player(sandbox, messages, best_effort(10), readers=0)
-    command = [sys.executable, "-m", "dro_gait", "doctor", "--seconds", "1"]
+    command = [sys.executable, "-m", "dro_gait", "doctor", "--seconds", str(seconds)]
     with subprocess.Popen(
         [*command, "--namespace", sandbox.namespace], stdout=subprocess.PIPE, text=True
     ) as process:
@@ -126,3 +126,38 @@ def test_the_logger_does_not_start_on_energy_that_was_measured_another_way(sandb
     run("import", record(tmp_path / "bag", walk([FAST])), "-o", path := tmp_path / "walks.db")
     assert sandbox.start("logger", {"dataset": str(path), "energy": {"idle": 20}}).wait(30) == 1
     assert "would mix energy from 'joints' with" in sandbox.output("logger")
+
+
+def test_the_doctor_and_the_logger_find_the_same_faults_between_streams(sandbox, tmp_path):
+    messages = list(walk([Phase(30, speed=1.0)]))
+    for _, topic, message in messages:
+        if topic == "imu":
+            message.orientation = messages[3].message.orientation
+        if topic == "odom":
+            message.pose.pose.position.x = message.pose.pose.position.y = 0.0
+    sandbox.start("logger", {"dataset": str(tmp_path / "walks.db")})
+    status, findings = doctor(sandbox, messages, seconds=2)
+    frozen, twist = "has an orientation whose roll and pitch never change", "from the twist"
+    verdicts = [
+        line.split()[0] for line in findings.splitlines() if frozen in line or twist in line
+    ]
+    assert (status, verdicts) == (1, ["ok", "PROBLEM"]), findings
+    sandbox.wait(lambda: frozen in sandbox.output("logger"), "warning")
+    assert twist in sandbox.output("logger")
+
+
+def test_one_topic_serves_as_odometry_and_as_tilt_as_on_spot(sandbox, tmp_path):
+    messages = list(walk([FAST, Phase(0.6, tilt=1.2)]))
+    for imu, odom in zip(
+        *([s for s in messages if s.topic == t] for t in ("imu", "odom")), strict=True
+    ):
+        odom.message.pose.pose.orientation = imu.message.orientation
+    tilt = {"type": "nav_msgs/Odometry", "field": "pose.pose.orientation"}
+    path = tmp_path / "walks.db"
+    sandbox.start("logger", {"dataset": str(path), "topics": {"imu": "odom"}, "tilt": tilt})
+    player(sandbox, [sent for sent in messages if sent.topic != "imu"])()
+    sandbox.wait(lambda: dataset.count_rows(path) == 2, "rows")
+    records = dataset.read(path, Settings())
+    assert records.log.outcomes["tilt"] == pytest.approx([0.1, 1.2], rel=0.02)
+    assert [run.tilt_reference for run in records.runs.values()] == ["slope"]
+    assert "WARN" not in sandbox.output("logger")

@@ -244,6 +244,12 @@ PUBLISHERS = {
     "overlapping": lambda t: [joints(t, LEGS[:8]), joints(t, LEGS[:3:-1])],
     "zeros beside": lambda t: [joints(t), joints(t, effort=0.0, velocity=0.0)],
     "empty beside": lambda t: [joints(t, effort=[], velocity=[]), joints(t)],
+    "echoed slowly": lambda t: [
+        joints(t),
+        *[joints(t, LEGS[::-1], 5 + 4 * math.sin(7 * t))] * (round(t * RATE) % 5 == 0),
+    ],
+    "unnamed": lambda t: joints(t, [], [5] * 12, [1] * 12),
+    "a stray NaN": lambda t: joints(t, effort=[math.nan if t == 5 else 5] + [5] * 11),
     "heard once": lambda t: [joints(t), *[joints(t, ["grip"], 0.1)] * (t == 1)],
 }
 LEFT_OUT = {
