@@ -3,8 +3,8 @@
 import math
 import time
 from array import array
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -19,20 +19,51 @@ from dro_gait.nodes.subscription import MatchingSubscription
 from dro_gait.perception import SENSOR_TYPES
 from dro_gait.perception.clouds import CloudReader
 from dro_gait.perception.geometry import UNKNOWN
+from dro_gait.recording.topics import Handler
 from dro_gait.terrain.fractions import fault
 
 _POSES_A_TICK = 100
 """The newest odometry that is read at each tick: all of it, up to 1 kHz."""
+_FRAMES_HELD = 3
+"""With room for only one, Fast DDS evicts a whole frame for the first fragment of the next."""
+_CAUSES = 20
+"""Each cause of unknown ground is logged once. This is more than a sensor has."""
 _MATCH_EVERY = 0.5
 """Seconds between looks at the publishers' types and QoS."""
 
 
-@dataclass
 class _Sensor:
-    """What `/diagnostics` says of one sensor."""
+    """A topic of large messages, of which only the newest is read."""
 
-    last_read: float = -math.inf
-    problem: str = ""
+    def __init__(self, node: BaseNode, role: str, handle: Callable[[Any, float], str]) -> None:
+        """`handle` takes a message and its time of arrival, and returns what is wrong, if any."""
+        self._node, self._handle, self._topic = node, handle, node.settings.topic(role)
+        self._newest: tuple[Any, float] | None = None
+        self._last_read, self._problem = -math.inf, ""
+        self._logged: deque[str] = deque(maxlen=_CAUSES)
+        self.subscription = MatchingSubscription(
+            node, SENSOR_TYPES[role], self._topic, self._keep, batched=True, depth=_FRAMES_HELD
+        )
+
+    def read(self) -> None:
+        """Handles the newest message, if one has come, and drops the others."""
+        self.subscription.drain()
+        newest, self._newest = self._newest, None
+        # What waited through a stall, or while the node was inactive, shows ground long past.
+        if newest and time.time() - newest[1] < self._node.settings.terrain_timeout:
+            self._problem, self._last_read = self._handle(*newest), time.monotonic()
+            if self._problem and self._problem not in self._logged:
+                self._logged.append(self._problem)
+                self._node.get_logger().warning(self._problem)
+
+    def problem(self) -> str:
+        """Returns why the ground is unknown, or nothing if it is known."""
+        if time.monotonic() - self._last_read > self._node.settings.terrain_timeout:
+            return f"nothing on {self._node.resolve_topic_name(self._topic)}"
+        return self._problem
+
+    def _keep(self, message: Any, arrival: float) -> None:
+        self._newest = message, arrival
 
 
 class TerrainNode(BaseNode):
@@ -49,7 +80,7 @@ class TerrainNode(BaseNode):
                 "nothing to publish: set `camera.model` to a file from `dro-gait terrain fit`, "
                 f"or put some of {', '.join(GEOMETRY)} in `context`"
             )
-        self._inputs: dict[str, MatchingSubscription] = {}
+        self._subscriptions: list[MatchingSubscription] = []
         self._sensors: dict[str, _Sensor] = {}
         self._values: dict[str, object] = {}
         self._next_match = 0.0
@@ -62,22 +93,17 @@ class TerrainNode(BaseNode):
         """Follows the publishers, and measures the newest cloud."""
         if now >= self._next_match:
             self._next_match = now + _MATCH_EVERY
-            for subscription in self._inputs.values():
+            for subscription in self._subscriptions:
                 subscription.match()
-        if "points" in self._inputs:
-            self._inputs["odom"].drain()
+        if "points" in self._sensors:
+            self._odometry.drain()
             if self._clouds.poses.needs_imu:
-                self._inputs["imu"].drain()
-            self._inputs["points"].drain()
+                self._imu.drain()
+            self._sensors["points"].read()
 
     def status(self) -> Status:
         """Returns the last readings, with a warning if a sensor is silent or its ground unknown."""
-        stale, problems = time.monotonic() - self.settings.terrain_timeout, []
-        for role, sensor in self._sensors.items():
-            if sensor.last_read < stale:
-                problems.append(f"nothing on {self.resolve_topic_name(self.settings.topic(role))}")
-            elif sensor.problem:
-                problems.append(sensor.problem)
+        problems = [problem for each in self._sensors.values() if (problem := each.problem())]
         level = DiagnosticStatus.WARN if problems else DiagnosticStatus.OK
         return level, "; ".join(problems) or "publishing", self._values
 
@@ -106,32 +132,23 @@ class TerrainNode(BaseNode):
         }
         self._watch("points", self._on_cloud)
         poses = self._clouds.poses
-        self._listen("odom", ("nav_msgs/msg/Odometry",), poses.add_odometry, _POSES_A_TICK)
-        self._listen("imu", ("sensor_msgs/msg/Imu",), poses.add_imu, _POSES_A_TICK)
+        self._odometry = self._listen("odom", "nav_msgs/msg/Odometry", poses.add_odometry)
+        self._imu = self._listen("imu", "sensor_msgs/msg/Imu", poses.add_imu)
 
-    def _listen(
-        self, role: str, types: tuple[str, ...], handle: Callable[[Any, float], None], depth: int
-    ) -> None:
-        self._inputs[role] = MatchingSubscription(
-            self, types, self.settings.topic(role), handle, batched=True, depth=depth
+    def _listen(self, role: str, kind: str, handle: Handler) -> MatchingSubscription:
+        subscription = MatchingSubscription(
+            self, (kind,), self.settings.topic(role), handle, batched=True, depth=_POSES_A_TICK
         )
+        self._subscriptions.append(subscription)
+        return subscription
 
     def _watch(self, role: str, handle: Callable[[Any, float], str]) -> None:
-        """Subscribes to a sensor with room for one message. `handle` returns what is wrong."""
-        sensor = self._sensors[role] = _Sensor()
-
-        def receive(message: Any, arrival: float) -> None:
-            # What waited through a stall, or while the node was inactive, shows ground long past.
-            if time.time() - arrival < self.settings.terrain_timeout:
-                sensor.problem, sensor.last_read = handle(message, arrival), time.monotonic()
-                if sensor.problem:
-                    self.get_logger().warning(sensor.problem, throttle_duration_sec=10)
-
-        self._listen(role, SENSOR_TYPES[role], receive, depth=1)
+        self._sensors[role] = _Sensor(self, role, handle)
+        self._subscriptions.append(self._sensors[role].subscription)
 
     def _take_image(self) -> None:
         if self.active:
-            self._inputs["image"].drain()
+            self._sensors["image"].read()
 
     def _on_image(self, message: Any, arrival: float) -> str:
         terrains, started = self.settings.terrains, time.monotonic()
