@@ -80,7 +80,7 @@ class TerrainNode(BaseNode):
                 "nothing to publish: set `camera.model` to a file from `dro-gait terrain fit`, "
                 f"or put some of {', '.join(GEOMETRY)} in `context`"
             )
-        self._subscriptions: list[MatchingSubscription] = []
+        self._inputs: list[MatchingSubscription] = []
         self._sensors: dict[str, _Sensor] = {}
         self._values: dict[str, object] = {}
         self._next_match = 0.0
@@ -93,7 +93,7 @@ class TerrainNode(BaseNode):
         """Follows the publishers, and measures the newest cloud."""
         if now >= self._next_match:
             self._next_match = now + _MATCH_EVERY
-            for subscription in self._subscriptions:
+            for subscription in self._inputs:
                 subscription.match()
         if "points" in self._sensors:
             self._odometry.drain()
@@ -139,12 +139,12 @@ class TerrainNode(BaseNode):
         subscription = MatchingSubscription(
             self, (kind,), self.settings.topic(role), handle, batched=True, depth=_POSES_A_TICK
         )
-        self._subscriptions.append(subscription)
+        self._inputs.append(subscription)
         return subscription
 
     def _watch(self, role: str, handle: Callable[[Any, float], str]) -> None:
         self._sensors[role] = _Sensor(self, role, handle)
-        self._subscriptions.append(self._sensors[role].subscription)
+        self._inputs.append(self._sensors[role].subscription)
 
     def _take_image(self) -> None:
         if self.active:

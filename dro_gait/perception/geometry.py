@@ -53,7 +53,8 @@ def measure(points: Floats, settings: CloudSettings, sensor: Floats | None = Non
     normal = np.append(-gradient, 1)
     residuals = (cells - centre) @ normal
     if sensor is not None and _has_hole(empty):
-        reach = np.linspace(*settings.cloud_strip[:2], 2 * len(cells) + 1)[1::2] - sensor[0]
+        near, far, _ = settings.cloud_strip
+        reach = np.linspace(near, far, 2 * len(cells) + 1)[1::2] - sensor[0]
         shadow = empty & _hidden(residuals, reach, float((sensor - centre) @ normal))
         empty = empty & ~shadow
         # A shadow takes the height of the ground behind it, so that a drop still counts as a step.
