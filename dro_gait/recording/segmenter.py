@@ -3,9 +3,11 @@
 import math
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 
+from dro_gait.config.perception import GEOMETRY
 from dro_gait.config.recording import RecordingSettings
 from dro_gait.recording import power
 from dro_gait.recording.clock import MAX_GAP, STEPS_PER_SECOND
@@ -81,7 +83,7 @@ class Segmenter:
         self._recent: deque[tuple[Step, LoggedDecision]] = deque(
             maxlen=round(_ONSET_WITHIN * STEPS_PER_SECOND)
         )
-        self._ahead: deque[tuple[float, tuple[float, ...] | None]] = deque()
+        self._ahead: deque[tuple[float, LoggedDecision]] = deque()
         self._last_seen: tuple[float, ...] | None = None
         self._steady = settings.limits["tilt"].limit / 2
         self._distance, self._is_placed = 0.0, False
@@ -162,20 +164,26 @@ class Segmenter:
         self._chord_began = -math.inf
 
     def _underfoot(self, state: LoggedDecision, time: float) -> LoggedDecision:
-        """Returns `state` with the terrain that was seen `look_ahead` metres ago."""
-        fresh = time - state.stamp <= self._settings.terrain_timeout + MAX_GAP
-        terrain, here = state.terrain if fresh else None, self._distance
-        if terrain:
-            self._last_seen = (*terrain, *state.context)
-        if reach := self._settings.look_ahead:
-            ahead = self._ahead
-            if not ahead or ahead[-1][0] < here + reach:
-                ahead.append((here + reach, terrain))
-            while len(ahead) > 1 and ahead[1][0] <= here:
-                ahead.popleft()
-            known = len(state.context) == len(self._settings.context) and None not in state.context
-            terrain = ahead[0][1] if ahead[0][0] <= here and known else None
-        return state if terrain is state.terrain else state._replace(terrain=terrain)
+        """Returns `state` with the ground that was seen `look_ahead` metres ago."""
+        settings, ahead, here = self._settings, self._ahead, self._distance
+        if state.terrain and time - state.stamp > settings.terrain_timeout + MAX_GAP:
+            state = state._replace(terrain=None)
+        if state.terrain:
+            self._last_seen = (*state.terrain, *state.context)
+        if not settings.look_ahead:
+            return state
+        if not ahead or ahead[-1][0] < here + settings.look_ahead:
+            ahead.append((here + settings.look_ahead, state))
+        while len(ahead) > 1 and ahead[1][0] <= here:
+            ahead.popleft()
+        place, seen = ahead[0]
+        is_known = len(state.context) == len(settings.context) and None not in state.context
+        if place > here or not (is_known and seen.terrain):
+            return state._replace(terrain=None)
+        # The ground's shape is seen ahead too. Other context, such as speed, is the robot's own.
+        pairs = zip(settings.context, seen.context, state.context, strict=True)
+        context = tuple(then if name in GEOMETRY else now for name, then, now in pairs)
+        return state._replace(terrain=seen.terrain, context=context)
 
     def _note(self, segment: _OpenSegment, step: Step, state: LoggedDecision) -> None:
         segment.powers.append(step.power)
@@ -216,7 +224,7 @@ class Segmenter:
     def _fall(self, step: Step) -> None:
         """Blames the gait that ran as the tilt began, and not one chosen on the way down."""
         earlier = [pair for pair in self._recent if pair[1].gait] or list(self._recent)
-        steady = [pair for pair in earlier if pair[0].tilt < self._steady]
+        steady = list(takewhile(lambda pair: not pair[0].tilt >= self._steady, earlier))
         onset, state = steady[-1] if steady else earlier[0]
         segment = self._open
         if not segment or segment.decision.gait != state.gait:

@@ -387,3 +387,13 @@ def test_a_robot_with_one_class_needs_no_terrain_topic():
     assert walk.log(settings | {"source": "cost"}, **streams)["cost"] == [1.0, 1.0]
     streams["context/slope"] = lambda tick: [Message(data=0.2)] * (tick < 100)
     assert "no terrain: `context/slope`" in walk.log(settings, **streams | {"cost": None}).dropped
+
+
+def test_the_shape_of_the_ground_ahead_waits_for_the_feet_and_other_context_does_not():
+    def after(seconds):
+        return lambda tick: Message(data=float(tick > seconds * RATE))
+
+    settings = {"context": ["slope", "payload"], "look_ahead": 1.6}
+    walk = Body().log(settings, **{"context/slope": after(6.4), "context/payload": after(6.4)})
+    assert walk["slope"] == pytest.approx([0, 0, 1, 1], abs=0.05)
+    assert walk["payload"] == pytest.approx([0, 1, 1, 1], abs=0.05)
