@@ -65,14 +65,16 @@
       # fields: [power_v, power_a]       # one or two, whose product is the power
       scale: 1.0                         # to watts; negative if the sign is the other way round
 
-    # cost = energy + 20 x [tilt >= 0.6, or fell, or stuck]
+    # cost = energy + penalty x [tilt >= 0.6, or fell, or stuck]
     # Add your own outcomes, each with a weight, or with a limit and a penalty.
+    fall_cost: 100.0                     # m of typical walking that a fall costs
     outcomes:
       energy:                            # cost of transport, J/(N m)
         weight: 1.0
       tilt:                              # peak angle from upright, rad
         limit: 0.6
-        penalty: 20.0
+        # penalty: 150.0                 # in the unit of the cost; if set, it wins over fall_cost
+      # duration: {weight: 0.2}          # prices a second of walking
 
     # Training
     max_fall_rate: 0.01                  # chance in one segment

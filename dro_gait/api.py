@@ -11,14 +11,16 @@ from numpy.typing import ArrayLike
 from dro_gait.arrays import Floats
 from dro_gait.config import Settings, column_name
 from dro_gait.errors import DroGaitError
-from dro_gait.evaluation.assessment import Evaluation, assess
+from dro_gait.evaluation.assessment import Evaluation, assess, problem_for
+from dro_gait.evaluation.worst_cases import WorstCases
 from dro_gait.files import full_path
 from dro_gait.serving.policy import Policy
+from dro_gait.storage.baseline import read_baseline
 from dro_gait.storage.log import Labels, Log, Site, checked_log, checked_observations
 from dro_gait.storage.sources import read_site
 from dro_gait.storage.tables.rules import read_rules
-from dro_gait.training.problem import Problem
-from dro_gait.training.training import fit
+from dro_gait.training.learning import learn
+from dro_gait.training.problem import formulate
 
 
 def train(
@@ -34,7 +36,7 @@ def train(
     """Learns the policy with the lowest worst-case cost.
 
     Args:
-        terrain: (n, classes), fractions or percentages.
+        terrain: (n, classes), fractions or percentages; (n, 0) if there is only context.
         gait: (n,), the name of the gait that was run.
         outcomes: Columns by name, each (n,), such as `energy`, `tilt` and `fell`; or (n,) costs.
         run: (n,), the run that each row belongs to.
@@ -47,12 +49,15 @@ def train(
     if not isinstance(settings, Settings):
         settings = Settings.parse(settings or {})
     shape = _numbers("terrain", terrain).shape
-    if settings.terrains == Settings.terrains and len(shape) == 2 and shape[1] != 4:
-        settings = replace(settings, terrains=tuple(f"class_{i + 1}" for i in range(shape[1])))
     if context and not settings.context:
         settings = replace(settings, context=tuple(context))
+    if settings.terrains == Settings.terrains and len(shape) == 2 and shape[1] != 4:
+        settings = replace(settings, terrains=tuple(f"class_{i + 1}" for i in range(shape[1])))
     log = _log(terrain, gait, outcomes, run, dict(context or {}), settings)
-    return fit(Problem(log, settings, site=None if site is None else _site(site, settings)))
+    sample = None if site is None else _site(site, settings)
+    baseline = read_baseline(settings, log.gait.names)
+    problem = formulate(log, settings, site=sample, gaits=baseline.gaits if baseline else ())
+    return learn(problem, baseline)
 
 
 def evaluate(
@@ -75,7 +80,7 @@ def evaluate(
     columns = dict(context or {}) | ({} if propensity is None else {"propensity": propensity})
     log = _log(terrain, gait, outcomes, run, columns, settings)
     table = read_rules(full_path(rules), settings, log.gait.names) if rules else None
-    return assess(policy, Problem(log, settings, ranges=policy.ranges), table)
+    return assess(policy, WorstCases(problem_for(policy, log, settings, table)), table)
 
 
 def _site(site: Any, settings: Settings) -> Site:
@@ -97,6 +102,8 @@ def _log(
     settings: Settings,
 ) -> Log:
     rows = _numbers("terrain", terrain)
+    if rows.shape[1:] == (0,):  # A robot with no classes.
+        rows = np.ones((len(rows), 1))
     if rows.shape[1:] != (len(settings.terrains),):
         raise DroGaitError(f"`terrain` must be (rows, {len(settings.terrains)}), not {rows.shape}")
     named = dict(outcomes) if hasattr(outcomes, "keys") else {"cost": outcomes}

@@ -4,7 +4,7 @@ import numpy as np
 
 from dro_gait import Settings
 from dro_gait.storage.log import Labels, checked_log
-from dro_gait.training.problem import Problem
+from dro_gait.training.problem import formulate
 
 
 def columns(walks):
@@ -24,4 +24,4 @@ def problem_of(terrain, gait, outcomes, run=None, site=None, **settings):
     settings = Settings.parse({"terrains": list("abcdefghijkl"[: terrain.shape[1]]), **settings})
     runs = None if run is None else Labels.of(run)
     log = checked_log(terrain, Labels.of(gait), runs, outcomes, settings)
-    return Problem(log, settings, site=site)
+    return formulate(log, settings, site=site)

@@ -65,7 +65,7 @@ def test_shell_examples_run_in_order(page, run, tmp_path, monkeypatch):
             assert re.search(f"^{arguments[0]}:", (ROOT / "Makefile").read_text(), re.MULTILINE)
         elif (program, arguments[0]) == ("ros2", "launch"):
             assert (ROOT / "launch" / arguments[2]).exists()
-        elif program == "dro-gait" and arguments[0] in ("doctor", "sim"):
+        elif program == "dro-gait" and arguments[0] in ("doctor", "sim", "terrain"):
             assert parser().parse_args(arguments).run
         elif program == "dro-gait":
             status, _, complaint = run(*arguments)

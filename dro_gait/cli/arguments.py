@@ -3,7 +3,7 @@
 from argparse import ArgumentParser
 from typing import NoReturn
 
-from dro_gait.cli import commands, simulation
+from dro_gait.cli import commands, simulation, terrain
 from dro_gait.cli.options import (
     POLICY_HELP,
     add_commands,
@@ -21,18 +21,20 @@ class _Parser(ArgumentParser):
 
 
 def parser() -> ArgumentParser:
+    """Returns the parser of `dro-gait` and all its commands."""
     root = _Parser(prog="dro-gait", description="Robust gait selection for legged robots.")
     subparsers = root.add_subparsers(required=True, metavar="COMMAND")
     demo, doctor, inspect, import_, train, evaluate, report, select = add_commands(
         subparsers, commands.ALL
     )
+    terrain.add_arguments(subparsers.add_parser("terrain", help="learn ground classes from photos"))
     simulation.add_arguments(subparsers.add_parser("sim", help="walk a quadruped in Gazebo"))
 
     for command in (evaluate, report, select):
-        command.add_argument("policy", type=policy_path, help=POLICY_HELP)
+        command.add_argument("policy", type=policy_path, help=f"CSV of rules, {POLICY_HELP}")
     for command in (import_, train, evaluate, report):
         command.add_argument("data", type=full_path, nargs="+", help="bags, tables or datasets")
-    for command in (doctor, inspect, import_, train, evaluate, report):
+    for command in (doctor, inspect, import_, train, evaluate, report, select):
         command.add_argument("--config", type=full_path, help="ROS parameter file")
     for command in (inspect, import_, train):
         add_setting(command, "terrains", type=names, metavar="A,B")
@@ -58,7 +60,10 @@ def parser() -> ArgumentParser:
     train.add_argument("--site", type=full_path, help="sample of the site, to take radii from")
     for key in ("safe_gait", "method", "gradient", "radii", "model", "seed"):
         add_setting(train, key)
-    evaluate.add_argument("--rules", type=full_path, help="CSV of hand-written rules to score too")
+    add_setting(train, "baseline", metavar="RULES.csv")
+    add_setting(train, "fall_cost", metavar="METRES")
+    for command in (evaluate, report):
+        command.add_argument("--rules", type=full_path, help="CSV of rules to compare with")
     report.add_argument("-o", "--output", type=full_path, required=True, help="page to write")
     inspect.add_argument("path", type=full_path, metavar="SOURCE", help="bag, table or dataset")
     import_.add_argument("-o", "--output", type=full_path, required=True, help="file to add to")

@@ -3,7 +3,8 @@
 import json
 import sys
 from argparse import Namespace
-from dataclasses import asdict, replace
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from dro_gait.errors import DroGaitError
 
 if TYPE_CHECKING:
     from dro_gait.serving.policy import Policy
+    from dro_gait.serving.rules import Rules
 
 
 def demo(options: Namespace) -> None:
@@ -24,34 +26,37 @@ def demo(options: Namespace) -> None:
 
 def doctor(options: Namespace) -> int:
     """check a live robot's topics before a walk"""
+    from dro_gait.cli.doctor import describe
     from dro_gait.tools.doctor.checks import examine
     from dro_gait.tools.doctor.listening import listen
 
-    settings = _settings(options, Settings())
+    settings = _settings(options, {})
     findings = list(examine(listen(settings, options.namespace, options.seconds), settings))
     for finding in findings:
-        print(finding)
+        print(describe(finding))
     return any(finding.fix for finding in findings)
 
 
 def inspect(options: Namespace) -> None:
     """show what a bag, dataset or table holds and lacks"""
+    from dro_gait.cli.datasets import inspection_summary
     from dro_gait.storage import inspection
 
     facts = inspection.inspect(options.path, _settings(options, _fixed_by([options.path])))
-    print(json.dumps(facts) if options.json else "\n".join(inspection.in_words(facts)))
+    print(json.dumps(facts) if options.json else "\n".join(inspection_summary(facts)))
 
 
 def import_(options: Namespace) -> None:
     """add bags, tables and datasets to a .db, .csv or .parquet"""
+    from dro_gait.cli.datasets import import_summary
     from dro_gait.parallel import Workers
     from dro_gait.storage.importing import import_into
 
     settings = _settings(options, _fixed_by([options.output, *options.data]))
     workers = Workers(options.jobs, options.scheduler)
     with progress_bar() as progress:
-        account = import_into(options.output, options.data, settings, workers, progress)
-    print(account)
+        imported = import_into(options.output, options.data, settings, workers, progress)
+    print("\n".join(import_summary(imported)))
 
 
 def train(options: Namespace) -> None:
@@ -64,28 +69,27 @@ def train(options: Namespace) -> None:
     settings = _settings(options, _fixed_by(options.data))
     with progress_bar() as progress:
         trained = train_files(options.data, options.output, settings, progress, site=options.site)
-    print(trained.account)
+    print(trained.summary)
 
 
 def evaluate(options: Namespace) -> None:
     """score a policy on logged walks"""
     from dro_gait.storage.sources import read_records
-    from dro_gait.storage.tables.rules import read_rules
 
     policy, settings = _policy_and_settings(options)
     records = read_records(options.data, settings)
     log = records.log
     for remark in records.remarks():
         print(remark, file=sys.stderr)
-    rules = read_rules(options.rules, settings, log.gait.names) if options.rules else None
+    rules = _rival_rules(options, settings, log.gait.names)
 
-    from dro_gait.evaluation.assessment import assess
+    from dro_gait.evaluation.assessment import assess, problem_for
+    from dro_gait.evaluation.worst_cases import WorstCases
     from dro_gait.report.summary import in_full
-    from dro_gait.training.problem import Problem
 
     with progress_bar() as progress:
-        problem = Problem(log, settings, progress, ranges=policy.ranges)
-        evaluation = assess(policy, problem, rules, progress)
+        problem = problem_for(policy, log, settings, rules, progress=progress)
+        evaluation = assess(policy, WorstCases(problem), rules, progress)
     print(json.dumps(asdict(evaluation)) if options.json else in_full(evaluation, problem))
 
 
@@ -97,25 +101,25 @@ def report(options: Namespace) -> None:
         raise DroGaitError(f"the report {options.output} needs a name that ends in .html")
     policy, settings = _policy_and_settings(options)
     records = read_records(options.data, settings)
+    rules = _rival_rules(options, settings, records.log.gait.names)
 
     from dro_gait.report.page import write_report
 
     with progress_bar() as progress:
-        account = write_report(options.output, policy, records, settings, progress)
-    print(account)
+        summary = write_report(options.output, policy, records, settings, progress, rules)
+    print(summary)
 
 
 def select(options: Namespace) -> None:
     """print the served gait for each terrain in a table"""
-    from dro_gait.serving.policy import Policy
+    from dro_gait.serving.selection import select_gaits
     from dro_gait.storage.log import Labels
-    from dro_gait.storage.sources import read_columns
+    from dro_gait.storage.sources import read_observations
     from dro_gait.storage.tables.writing import as_csv
 
-    policy = Policy.load(options.policy)
-    names, classes = policy.settings.observed, len(policy.terrains)
-    rows = read_columns(options.table, names)
-    gaits = policy.select(rows[:, :classes], dict(zip(names, rows.T, strict=True)))
+    policy, settings = _policy_and_settings(options)
+    names, rows = settings.observed, read_observations(options.table, settings)
+    gaits = select_gaits(policy, rows, settings)
     columns = dict(zip(names, rows.T, strict=True)) | {"gait": Labels.of(gaits)}
     sys.stdout.write(as_csv(columns).decode())
 
@@ -123,12 +127,19 @@ def select(options: Namespace) -> None:
 ALL = (demo, doctor, inspect, import_, train, evaluate, report, select)
 
 
-def _policy_and_settings(options: Namespace) -> tuple["Policy", Settings]:
-    """The policy's own settings stand in for the defaults."""
+def _policy_and_settings(options: Namespace) -> tuple["Policy | Rules", Settings]:
+    """A trained policy's own settings stand in for the defaults."""
     from dro_gait.serving.policy import Policy
+    from dro_gait.storage.tables.rules import names_rules, read_rules
 
+    if names_rules(options.policy):
+        settings = _settings(options, _fixed_by(getattr(options, "data", [])))
+        return read_rules(options.policy, settings), settings
     policy = Policy.load(options.policy)
-    settings = _settings(options, replace(policy.settings, device="auto"))
+    stored = policy.settings.parameters() | {"device": "auto"}
+    if options.config and "fall_cost" in read_parameters(options.config):
+        stored.pop("outcomes.tilt.penalty", None)  # Or what training worked out would win over it.
+    settings = _settings(options, stored)
     if set(settings.terrains) != set(policy.terrains):
         raise DroGaitError(
             f"the policy has the classes {', '.join(policy.terrains)}: set `terrains`"
@@ -136,18 +147,24 @@ def _policy_and_settings(options: Namespace) -> tuple["Policy", Settings]:
     return policy, replace(settings, terrains=policy.terrains, context=policy.settings.context)
 
 
-def _fixed_by(paths: list[Path]) -> Settings:
+def _rival_rules(options: Namespace, settings: Settings, gaits: tuple[str, ...]) -> "Rules | None":
+    from dro_gait.storage.baseline import read_baseline
+
+    return read_baseline(replace(settings, baseline=options.rules or settings.baseline), gaits)
+
+
+def _fixed_by(paths: list[Path]) -> Mapping[str, object]:
     """The first dataset's classes and segment length stand in for the defaults."""
     from dro_gait.storage.dataset import layout
 
     datasets = (p for p in paths if p.suffix == ".db" and p.is_file() and p.stat().st_size)
-    return Settings.parse(next(map(layout, datasets), {}))
+    return next(map(layout, datasets), {})
 
 
-def _settings(options: Namespace, base: Settings) -> Settings:
-    parameters = base.parameters()
-    given = {key: v for key, v in vars(options).items() if key in parameters and v is not None}
+def _settings(options: Namespace, base: Mapping[str, object]) -> Settings:
+    keys = {spec.name for spec in fields(Settings)}
+    given = {key: v for key, v in vars(options).items() if key in keys and v is not None}
     given.pop("policy", None)  # The file to read, not the setting.
     radii = {f"outcome_radius.{name}": radius for name, radius in getattr(options, "radius", ())}
     stored = read_parameters(options.config) if options.config else {}
-    return Settings.parse(parameters | stored | given | radii)
+    return Settings.parse({**base, **stored, **given, **radii})

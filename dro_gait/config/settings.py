@@ -9,7 +9,6 @@ from typing import Any
 
 from dro_gait.config import parameter_file, values
 from dro_gait.config.command import CommandSettings
-from dro_gait.config.cost import cost_terms, outcome_radii
 from dro_gait.config.nodes import NodeSettings
 from dro_gait.config.parameter_file import flatten
 from dro_gait.config.perception import PerceptionSettings
@@ -63,12 +62,6 @@ class Settings(
             object.__setattr__(self, name, value)
         if problem := next(self.problems(), None):
             raise DroGaitError(problem)
-
-    def normalised(self) -> dict[str, Any]:
-        """Returns the values that replace fields once every field is parsed."""
-        terms = cost_terms(self.outcomes)
-        radii = outcome_radii(self.outcome_radius, terms)
-        return {"outcomes": terms, "outcome_radius": radii} | super().normalised()
 
     def parameters(self) -> dict[str, Any]:
         """Returns the settings as ROS parameters, which `parse` reads back."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from dro_gait.config import values
 from dro_gait.config.cost import CostSettings
 from dro_gait.config.forbid import ForbidSettings
 from dro_gait.config.group import one_of, setting, table_of
+from dro_gait.errors import DroGaitError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,17 @@ class TrainingSettings(CostSettings, ForbidSettings):
     model: str = one_of(("network", "linear"), "Form of the policy")
     device: str = one_of(("auto", "cpu", "cuda"), "Where to train")
     seed: int = setting(0, values.count, "Seed of the policy's initial weights")
+
+    def normalised(self) -> dict[str, Any]:
+        """Checks that each key under `outcome_radius` names an outcome and holds an amount."""
+        normalised, radii = super().normalised(), {}
+        known = [*normalised["outcomes"], "cost"]
+        for name, radius in self.outcome_radius.items():
+            key = f"outcome_radius.{name}"
+            if values.column_name(name) not in known:
+                raise DroGaitError(f"`{key}` names no outcome: use {', '.join(known)}")
+            radii[values.column_name(name)] = values.checked(key, values.amount, radius)
+        return normalised | {"outcome_radius": radii}
 
     def problems(self) -> Iterator[str]:
         """Yields a message for each way in which these settings contradict one another."""

@@ -5,109 +5,132 @@ from typing import Any
 
 import numpy as np
 
+from dro_gait.config import Settings
+from dro_gait.evaluation.choosers import tabular
+from dro_gait.evaluation.comparison import Comparison, Contender
 from dro_gait.evaluation.coverage import Untried, untried
-from dro_gait.evaluation.estimates import DoublyRobust
-from dro_gait.evaluation.holdout import (
-    has_seen,
-    held_out_totals,
-    non_robust,
-    retrained,
-    unchanging,
-)
-from dro_gait.evaluation.intervals import Interval, over_runs
-from dro_gait.evaluation.scores import Scores, always, score, served
+from dro_gait.evaluation.direct_method import DirectEstimate
+from dro_gait.evaluation.intervals import Interval
+from dro_gait.evaluation.verdict import Verdict, fixed_gaits, is_rival, judge, rules_contender
+from dro_gait.evaluation.worst_cases import WorstCases
 from dro_gait.progress import Progress, silent
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.rules import Rules
-from dro_gait.training.off_support import Chooser
-from dro_gait.training.problem import Problem
+from dro_gait.storage.log import Log
+from dro_gait.training.problem import Problem, cheapest, formulate
 from dro_gait.training.radii import Radius
 
-STRETCHES = (0.0, 0.5, 1.0, 2.0, 4.0)
+RADIUS_SCALES = (0.0, 0.5, 1.0, 2.0, 4.0)
 
 
 @dataclass(frozen=True)
-class Estimates(Scores):
+class Scores(DirectEstimate):
+    """Every estimate for one way of choosing gaits."""
+
+    worst_case_cost: float
+    """The exact dual of both balls; never the smoothed one."""
+    gap: float
+    """How far the worst case lies above the tabular optimum's, as a share of that."""
     doubly_robust_cost: float | None
     """The nominal cost, corrected by the logged costs. None if no row has a propensity."""
     held_out_cost: Interval | None
-    """Doubly robust, on runs that were held out. None with a single run."""
+    """The same with its interval over runs. None if there are too few."""
 
 
 @dataclass(frozen=True)
-class Baseline(Estimates):
+class Baseline(Scores):
+    """The scores of something that the policy is compared with."""
+
     name: str
     held_out_difference: Interval | None
     """The policy's held-out cost less this one: below zero, the policy is cheaper."""
 
 
 @dataclass(frozen=True)
-class Evaluation(Estimates):
+class Evaluation(Scores):
+    """The scores of a policy, those of its baselines, and the verdict."""
+
+    deploy: bool
+    verdict: Verdict
+    fall_penalty: float
     radii: dict[str, Radius]
     worst_cases: dict[float, float]
     """The worst-case cost with all radii multiplied by each key."""
     best_fixed: Baseline
-    """The one gait with the lowest worst case."""
+    """The gait with the lowest worst case, of those that were tried on the logged ground."""
     fixed: list[Baseline]
     non_robust: Baseline
     """What `erm` would choose, on these rows."""
     rules: Baseline | None
-    retrained: bool
-    """The policy has seen these runs, so its held-out cost is that of training without them."""
+    seen_share: float
+    """The share of these rows that the policy was trained on, for which its cost is corrected."""
     estimated_propensities: int
     """Rows with no propensity, for which the gait's share of similar terrain stands in."""
+    copied_rows: int
     screened_rows: list[int]
     """Rows whose energy was implausible and left out, counted from 0."""
     untried: dict[str, Untried]
 
 
+def problem_for(
+    source: Policy | Rules,
+    log: Log,
+    settings: Settings,
+    *others: Policy | Rules | None,
+    progress: Progress = silent,
+) -> Problem:
+    """Fits the model on which a policy or a table of rules, and its rivals, are evaluated."""
+    ranges = source.ranges if isinstance(source, Policy) else None
+    gaits = [gait for each in (source, *others) if each for gait in each.gaits]
+    return formulate(log, settings, progress, ranges=ranges, gaits=gaits, hold_out=True)
+
+
 def assess(
-    policy: Policy, problem: Problem, rules: Rules | None = None, progress: Progress = silent
+    source: Policy | Rules,
+    worst: WorstCases,
+    rules: Rules | None = None,
+    progress: Progress = silent,
 ) -> Evaluation:
-    log, ours = problem.log, served(policy, problem)
-    others: list[Chooser] = [always(code) for code in range(len(problem.gaits))]
-    if rules:
-        codes = np.array([problem.gaits.index(gait) for gait in rules.gaits])
-        others.append(lambda inputs: codes[rules.choose(problem.ranges.unscale(inputs))])
-    choosers, unknown = [ours, *others, non_robust(problem)], int(np.isnan(log.propensity).sum())
-    estimator = DoublyRobust(problem)
-    corrected: list[float | None] = [None] * len(choosers)
-    if unknown < len(log):
-        totals = estimator.totals(problem, np.arange(len(log)), choosers)
-        corrected = (totals.sum(1) / len(log)).tolist()
+    """Scores a policy, or rules in its place. `rules` stand in for the policy's baseline."""
+    problem = worst.problem
+    comparison, log = Comparison(source, problem), problem.log
+    fixed = fixed_gaits(comparison)
+    ruled = rules_contender(comparison, rules or getattr(source, "baseline", None))
+    choice = cheapest(problem.outlook.forecast.nominal, problem.outlook.allowed).numpy(force=True)
+    erm = comparison.contender("erm", tabular(choice, problem), comparison.non_robust_rows())
+    unknown, scored = int(np.isnan(log.propensity).sum()), []
 
-    held_out, retrain, sizes = None, has_seen(policy, log), np.bincount(log.run.codes)
-    if len(log.run.names) > 1:
-        learners = [
-            retrained if retrain else unchanging(ours),
-            *map(unchanging, others),
-            non_robust,
-        ]
-        held_out = held_out_totals(learners, estimator, problem, progress)
-
-    def estimates(index: int) -> dict[str, Any]:
-        progress("scoring", (index + 1) / len(choosers))
-        return asdict(score(choosers[index], problem)) | {
-            "doubly_robust_cost": corrected[index],
-            "held_out_cost": None if held_out is None else over_runs(held_out[index], sizes),
+    def scores(contender: Contender) -> dict[str, Any]:
+        scored.append(contender)
+        progress("scoring", len(scored) / (len(fixed) + 3))
+        corrected = float(contender.totals[1].sum() / len(log))
+        return asdict(contender.direct) | {
+            "worst_case_cost": worst.bound(contender.choose),
+            "gap": worst.gap(contender.choose),
+            "doubly_robust_cost": corrected if unknown < len(log) else None,
+            "held_out_cost": comparison.cost(contender),
         }
 
-    def baseline(index: int, name: str) -> Baseline:
-        difference = None if held_out is None else over_runs(held_out[0] - held_out[index], sizes)
-        return Baseline(**estimates(index), name=name, held_out_difference=difference)
+    def baseline(other: Contender) -> Baseline:
+        difference = comparison.difference(other)
+        return Baseline(**scores(other), name=other.name, held_out_difference=difference)
 
-    own = estimates(0)
-    fixed = [baseline(index, gait) for index, gait in enumerate(problem.gaits, 1)]
+    verdict, gaits = judge(comparison, fixed, ruled), list(map(baseline, fixed))
+    rivals = [scores for scores, gait in zip(gaits, fixed, strict=True) if is_rival(gait)]
     return Evaluation(
-        **own,
+        **scores(comparison.policy),
+        deploy=verdict.answer == "yes",
+        verdict=verdict,
+        fall_penalty=problem.terms.fall_penalty,
         radii=problem.radii,
-        worst_cases={stretch: problem.bound(ours, stretch) for stretch in STRETCHES},
-        best_fixed=min(fixed, key=lambda gait: gait.worst_case_cost),
-        fixed=fixed,
-        non_robust=baseline(len(choosers) - 1, "erm"),
-        rules=baseline(len(others), "rules") if rules else None,
-        retrained=retrain and held_out is not None,
+        worst_cases={k: worst.bound(comparison.policy.choose, k) for k in RADIUS_SCALES},
+        best_fixed=min(rivals or gaits, key=lambda gait: gait.worst_case_cost),
+        fixed=gaits,
+        non_robust=baseline(erm),
+        rules=baseline(ruled) if ruled else None,
+        seen_share=comparison.seen_share,
         estimated_propensities=unknown,
-        screened_rows=np.flatnonzero(problem.model.terms.screened).tolist(),
+        copied_rows=problem.terms.copied,
+        screened_rows=problem.terms.screened.tolist(),
         untried=untried(problem),
     )

@@ -1,11 +1,14 @@
-"""Means with 95% intervals."""
+"""Means with 95% intervals, for rows that come in runs."""
 
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from dro_gait.arrays import Floats, Indices
 
-_CONFIDENCE = 0.95
+FEWEST_RUNS = 1.5
+"""With fewer effective runs, one holds over three quarters of the rows and the rest say little."""
 
 
 @dataclass(frozen=True)
@@ -20,12 +23,22 @@ class Interval:
         return f"{self.estimate:{sign}#.3g} ± {self.high - self.estimate:#.2g}"
 
 
+def effective_runs(sizes: Indices | Floats) -> float:
+    """Returns Kish's effective number of runs, (Σ size)² / Σ size²: as many equal ones would do."""
+    return float(np.sum(sizes) ** 2 / np.sum(np.square(sizes, dtype=np.float64)))
+
+
 def over_runs(totals: Floats, sizes: Indices | Floats) -> Interval:
-    """The mean of a row. Rows of a run are not independent, so only whole runs count as draws."""
+    """Returns the mean of a row, from each run's total and number of rows.
+
+    Rows of a run are not independent, so only whole runs count as draws. The variance is the
+    cluster-robust one of Bell and McCaffrey (2002), and Student's distribution has one degree of
+    freedom less than there are effective runs.
+    """
     from scipy.special import stdtrit  # Training alone has no use for it.
 
-    mean, runs = float(totals.sum() / sizes.sum()), len(sizes)
+    mean, shares = float(totals.sum() / sizes.sum()), sizes / sizes.sum()
     deviations = (totals - mean * sizes) / sizes.sum()
-    error = math.sqrt(runs / (runs - 1) * (deviations @ deviations))
-    reach = float(stdtrit(runs - 1, (1 + _CONFIDENCE) / 2)) * error
+    error = math.sqrt(np.sum(deviations**2 / (1 - shares)))
+    reach = float(stdtrit(effective_runs(sizes) - 1, 0.975)) * error
     return Interval(mean, mean - reach, mean + reach)

@@ -1,40 +1,41 @@
-"""Whether a candidate may replace the served policy with no one watching."""
+"""Whether a candidate may replace what a robot is serving."""
 
-from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
-
-from dro_gait.errors import DroGaitError
-from dro_gait.evaluation.scores import always, served
+from dro_gait.evaluation.choosers import always, number_of, served
+from dro_gait.evaluation.comparison import Comparison
+from dro_gait.evaluation.verdict import doubts_about
 from dro_gait.serving.policy import Policy
-from dro_gait.training.problem import Problem
-from dro_gait.training.training import fit
-
-_HELD_OUT = 0.25
-"""The share of rows, at least, that the newest runs must add up to."""
+from dro_gait.serving.rules import Rules
 
 
-def judge(problem: Problem, current: Path) -> tuple[bool, str]:
-    """Trains again without the newest runs, and compares worst cases on those alone."""
-    log, settings = problem.log, problem.settings
-    runs = sorted(log.run.groups().values(), key=lambda rows: rows[-1], reverse=True)
-    if len(runs) < 2:
-        return False, "there is only one run, so none can be held out"
-    count = int(np.searchsorted(np.cumsum([len(rows) for rows in runs]), _HELD_OUT * len(log))) + 1
-    held = np.concatenate(runs[: min(count, len(runs) - 1)])
-    rest = np.setdiff1d(np.arange(len(log)), held)
-    challenger = fit(Problem(log.take(rest), settings, ranges=problem.ranges))
-    try:
-        incumbent = Policy.load(current) if current.exists() else None
-        if not incumbent and settings.safe_gait not in problem.gaits:
-            return False, "the log never ran the safe gait, which is what is served now"
-        unseen = Problem(log.take(held), settings, ranges=problem.ranges)
-        old = (
-            served(incumbent, unseen)
-            if incumbent
-            else always(problem.gaits.index(settings.safe_gait))
-        )
-        ours, theirs = unseen.bound(served(challenger, unseen)), unseen.bound(old)
-    except DroGaitError as error:
-        return False, str(error)
-    return ours <= theirs, f"on held-out runs its worst case is {ours:#.4g}, against {theirs:#.4g}"
+class Promotion(NamedTuple):
+    """What the log says of replacing the served policy with a candidate."""
+
+    refused: bool
+    """The candidate is shown to be worse, so that not even a person's request promotes it."""
+    automatic: bool
+    """A fair comparison finds it no worse, so that it may be promoted with no one watching."""
+    reason: str
+
+
+def judge_promotion(comparison: Comparison, incumbent: Policy | Rules | None) -> Promotion:
+    """Compares the candidate with `incumbent`, or with the safe gait if nothing is served yet."""
+    problem = comparison.problem
+    if incumbent:
+        other = comparison.contender(f"policy {incumbent.id}", served(incumbent, problem))
+    elif (safe := problem.settings.safe_gait) in problem.gaits:
+        other = comparison.contender(f"always using {safe}", always(number_of(safe, problem)))
+    else:
+        return Promotion(False, False, "the log never ran the safe gait, which is what is served")
+    if not (gap := comparison.difference(other)):
+        return Promotion(False, False, "there are too few runs to compare it with what is served")
+    if doubt := next(doubts_about(comparison, [other]), None):
+        return Promotion(False, False, doubt)
+    reason = (
+        f"its cost less that of {other.name}, which is served, is {gap.estimate:+.3g} "
+        f"(with 95% confidence, from {gap.low:+.3g} to {gap.high:+.3g})"
+    )
+    ours, theirs = comparison.policy.direct, other.direct
+    steady = (ours.fall_chance or 0) <= max(problem.settings.max_fall_rate, theirs.fall_chance or 0)
+    return Promotion(gap.low > 0, gap.estimate <= 0 and steady, reason)

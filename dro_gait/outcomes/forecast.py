@@ -1,89 +1,135 @@
-"""All outcomes of one gait, put together as the distribution of its cost."""
+"""What the outcome model expects of each gait at a set of points, as (..., gaits, points)."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
-import numpy as np
+import torch
+from torch import Tensor
 
-from dro_gait.arrays import Floats
-from dro_gait.outcomes.events import LogOdds, logistic
-from dro_gait.outcomes.outcomes import Estimate, GaitRows, Outcome
-from dro_gait.outcomes.terms import Terms
+from dro_gait.outcomes.hazards import Hazards
+from dro_gait.outcomes.location_scale import Estimate
+from dro_gait.outcomes.tail import Tail
+
+UPPER_LIMIT = 2.0
+"""The mean plus this many deviations is about the 95% quantile of any gamma, or above it."""
 
 
-class Approach(NamedTuple):
-    """How near an outcome comes to its limit, at each point."""
+@dataclass(frozen=True)
+class LimitMargin:
+    """How near an outcome comes to its limit. `estimate` is of the outcome less the limit."""
+
+    estimate: Estimate
+    tail: Tail
+    knee: Tensor | None = None
+    """For tilt, whose margin is logarithmic, the limit + c of `TiltModel`."""
+
+    @cached_property
+    def scale(self) -> Tensor:
+        """The predictive deviation, which holds the error of the mean too."""
+        return self.estimate.scale.hypot(self.estimate.error)
+
+    def distance(self, margin: Tensor) -> Tensor:
+        """Returns how far the outcome lies under its limit, in its own unit, at these margins."""
+        return -margin if self.knee is None else (margin / self.knee).expm1_().mul_(-self.knee)
+
+    def chance(self, shift: Tensor | float = 0.0) -> Tensor:
+        """Returns the chance of reaching the limit, were the outcome higher by `shift`."""
+        return self.tail.survival(-(self.estimate.mean + shift) / self.scale)
+
+
+@dataclass(frozen=True)
+class Risk:
+    """The chance of an event that costs `penalty`, and how well that chance is known."""
 
     penalty: float
-    chance: Floats
-    """Of paying the penalty."""
-    certain: Floats
-    """The part of `chance` that comes from logged events, and so from no atom."""
-    gaps: Floats
-    """(points, atoms): the way left to the limit."""
-    mass: Floats
-    doubt: Floats
+    margin: LimitMargin | None
+    hazards: Hazards
+    exposed: Tensor
+    """(points, k), or with a set of points for each gait."""
+
+    @cached_property
+    def foretold(self) -> Tensor:
+        """The chance that near-misses alone foretell."""
+        return self.margin.chance() if self.margin else torch.zeros_like(self.unannounced)
+
+    @cached_property
+    def unannounced(self) -> Tensor:
+        """The chance of the events that give no warning."""
+        return (self.exposed @ self.hazards.mean[..., 1:, None])[..., 0]
+
+    @cached_property
+    def chance(self) -> Tensor:
+        """The posterior mean of the chance in one segment."""
+        return (self.hazards.mean[..., :1] * self.foretold + self.unannounced).clamp(max=1)
+
+    @cached_property
+    def error(self) -> Tensor:
+        """The deviation of `chance` from which its limits are taken."""
+        return self.error_under(self.hazards.variance)
+
+    def error_under(self, variance: Tensor) -> Tensor:
+        """Returns the deviation of `chance`, given the variance of `hazards`."""
+        hazards = (self.exposed.square() @ variance[..., 1:, None])[..., 0]
+        return (hazards + variance[..., :1] * self.foretold.square() + self.swing.square()).sqrt()
+
+    @cached_property
+    def high(self) -> Tensor:
+        """The 95% upper limit of `chance`."""
+        return (self.chance + UPPER_LIMIT * self.error).clamp(max=1)
+
+    def error_of_sum(self, weights: Tensor, variance: Tensor) -> Tensor:
+        """Returns the deviation of Σ weights × chance, given the variance of `hazards`."""
+        loadings = torch.cat([(weights * self.foretold).sum(-1, True), weights @ self.exposed], -1)
+        swing = (weights * self.swing).sum(-1)
+        return ((loadings.square() * variance).sum((-2, -1)) + swing.square().sum(-1)).sqrt()
+
+    @cached_property
+    def swing(self) -> Tensor:
+        """What one standard error in the outcome's mean would add to `chance`."""
+        if not self.margin:
+            return self.foretold
+        higher = self.margin.chance(self.margin.estimate.error)
+        return self.hazards.mean[..., :1] * (higher - self.foretold)
 
 
 @dataclass(frozen=True)
 class Forecast:
+    """The distribution of each term of the cost."""
+
     weighted: dict[str, tuple[float, Estimate]]
-    limited: dict[str, Approach]
-    fall: Floats
-    """The chance of a fall in one segment; NaN if the log says nothing of falls."""
+    risks: dict[str, Risk]
 
     @property
-    def linear(self) -> Floats:
-        """The mean of the weighted sum."""
+    def falls(self) -> Risk | None:
+        """The risk of falling or getting stuck, unless the log says nothing of either."""
+        return self.risks.get("tilt")
+
+    @cached_property
+    def walking(self) -> Tensor:
+        """The expected cost without penalties."""
         terms = (weight * estimate.mean for weight, estimate in self.weighted.values())
-        return sum(terms, np.zeros_like(self.fall))
+        return sum(terms, self._zeros)
+
+    @cached_property
+    def nominal(self) -> Tensor:
+        """The expected cost."""
+        return sum((risk.penalty * risk.chance for risk in self.risks.values()), self.walking)
+
+    @cached_property
+    def error(self) -> Tensor:
+        """The standard error of `nominal`."""
+        errors = [weight * estimate.error for weight, estimate in self.weighted.values()]
+        for risk in self.risks.values():
+            errors.append(risk.penalty * risk.error_under(risk.hazards.empirical_variance))
+        return sum(map(torch.square, errors), self._zeros).sqrt()
+
+    @cached_property
+    def uncertainty_penalty(self) -> Tensor:
+        """What the cost would gain if each outcome's mean were one standard error worse."""
+        rises = [weight * estimate.error for weight, estimate in self.weighted.values()]
+        return sum((*rises, *(r.penalty * r.swing for r in self.risks.values())), self._zeros)
 
     @property
-    def doubt(self) -> Floats:
-        terms = (weight * estimate.doubt for weight, estimate in self.weighted.values())
-        return sum(terms, np.zeros_like(self.fall))
-
-    def settled(self) -> "Forecast":
-        """As it would be if far more rows bore it out."""
-        none = np.zeros_like(self.fall)
-        weighted = {
-            k: (w, estimate._replace(doubt=none)) for k, (w, estimate) in self.weighted.items()
-        }
-        limited = {name: near._replace(doubt=none) for name, near in self.limited.items()}
-        return Forecast(weighted, limited, self.fall)
-
-    @property
-    def nominal(self) -> Floats:
-        return sum((near.penalty * near.chance for near in self.limited.values()), self.linear)
-
-
-class GaitModel:
-    def __init__(self, rows: GaitRows, terms: Terms) -> None:
-        self.distance, self._survey, self._terms = rows.distance, rows.survey, terms
-        events = dict(terms.events)
-        for name, happened in {"tilt": terms.fell, "stuck": terms.stuck}.items():
-            if happened.any():
-                events[name] = happened
-        self._log_odds = {name: rows.log_odds(happened) for name, happened in events.items()}
-        self.outcomes = {name: Outcome(rows, column) for name, column in terms.columns.items()}
-
-    def forecast(self, perception_radius: float = 0.0) -> Forecast:
-        def chance_of(log_odds: LogOdds) -> Floats:
-            return logistic(self._survey.highest(log_odds, perception_radius))
-
-        events = {name: chance_of(log_odds) for name, log_odds in self._log_odds.items()}
-        estimates = {name: o.estimate(perception_radius) for name, o in self.outcomes.items()}
-        fall = events.get("tilt", np.full_like(self.distance, np.nan))
-        limited = {}
-        for name, term in self._terms.limits.items():
-            estimate, certain = estimates[name], events[name]
-            offsets, mass = estimate.atoms()
-            gaps = term.limit - estimate.mean[:, None] - offsets
-            # Two estimates of one chance: from the events, and from rows that came close.
-            chance = np.maximum(certain, np.einsum("ij,ij->i", mass, gaps <= 0))
-            if name == "tilt":
-                fall, stuck = chance, events.get("stuck", 0)
-                chance, certain = (chance + stuck).clip(max=1), (certain + stuck).clip(max=1)
-            limited[name] = Approach(term.penalty, chance, certain, gaps, mass, estimate.doubt)
-        weighted = {name: (weight, estimates[name]) for name, weight in self._terms.weights.items()}
-        return Forecast(weighted, limited, fall)
+    def _zeros(self) -> Tensor:
+        tables = [e.mean for _, e in self.weighted.values()] or [self.risks["tilt"].unannounced]
+        return torch.zeros_like(tables[0])

@@ -174,13 +174,14 @@ def holds_fall(
     values: Mapping[str, float], settings: CostSettings, stream: str = "outcome"
 ) -> bool:
     """Returns whether outcomes show a failure. Unusable ones raise DroppedError."""
-    known = {name: np.array([value]) for name, value in values.items()}
+    # A row takes its duration from its stamps, so no report need hold one.
+    known = {name: np.array([value]) for name, value in {"duration": 0.0, **values}.items()}
     outcomes = cost.complete(known, 1, settings)
     for bad, problem in cost.faults(outcomes, settings):
         if bad[0]:
             raise DroppedError(_UNUSABLE.about(stream, problem))
     # A bare cost shows a fall only by being as high as a fall's penalty.
-    penalised = values.get("cost", 0) >= settings.limits["tilt"].penalty > 0
+    penalised = cost.bare_cost_is_fall(values.get("cost", 0), settings)
     return penalised or bool(cost.failed(outcomes, settings)[0])
 
 

@@ -16,7 +16,7 @@ class StepPenalty(NamedTuple):
     height: float
 
 
-def step_margin(cliffs: Sequence[StepPenalty], slope: Tensor) -> Tensor:
+def step_margin(cliffs: Sequence[StepPenalty], slope: Tensor, *, ordered: bool = False) -> Tensor:
     """How far a unit budget of squared distance can raise the expected loss, for a batch.
 
     Each cliff has an axis of its own. Along the other axes the loss is linear, with a gradient of
@@ -36,8 +36,10 @@ def step_margin(cliffs: Sequence[StepPenalty], slope: Tensor) -> Tensor:
     mass = torch.cat([cliff.mass for cliff in cliffs], -1)
     effort = torch.cat([cliff.distance for cliff in cliffs], -1).square_().clamp_(1e-12, 1e12)
     height = torch.cat([mass.new_full(cliff.mass.shape[-1:], cliff.height) for cliff in cliffs])
-    price, order = (height / effort).sort(dim=-1, descending=True)
-    spending = (mass * effort).gather(-1, order)
+    price, spending = height / effort, mass * effort
+    if not ordered:
+        price, order = price.sort(dim=-1, descending=True)
+        spending = spending.gather(-1, order)
     spent = spending.cumsum(-1)
     # The dual's slope, 1 − spent − slope²/(4λ²), is still positive at the price of these atoms.
     over = spent + (slope[..., None] / price).square_() / 4 < 1

@@ -25,7 +25,7 @@ class Forbidden:
         return bool(self._bans)
 
     def check(self, gaits: Sequence[str]) -> None:
-        """Refuses an entry for a gait that is unknown, since a misspelt one would forbid nothing."""
+        """Refuses an entry for a gait that is unknown, since a misspelt one forbids nothing."""
         for gait, _ in self._bans:
             if not spelled_as(gait, (*gaits, *self._listed)):
                 raise DroGaitError(

@@ -1,9 +1,10 @@
 """Adds sources to a dataset or a table: all of them or, with an error, nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
@@ -15,32 +16,50 @@ from dro_gait.storage.records import Records, check_comparable
 from dro_gait.storage.sources import read_each
 
 
+class Source(NamedTuple):
+    """What one table, dataset or bag brought to an import."""
+
+    path: Path
+    added: int
+    repeats: int
+    """Rows that the output or an earlier source already had."""
+    remarks: tuple[str, ...]
+
+
+class Imported(NamedTuple):
+    """The result of an import."""
+
+    output: Path
+    total: int
+    sources: list[Source]
+    remarks: tuple[str, ...]
+    """About the output as a whole."""
+
+
 def import_into(
     output: Path, sources: Sequence[Path], settings: Settings, workers: Workers, progress: Progress
-) -> str:
-    """Returns an account of it."""
+) -> Imported:
+    """Adds to `output` the rows of `sources` that it does not have yet."""
     if output.exists() and any(path.exists() and output.samefile(path) for path in sources):
         raise DroGaitError(f"{output} is also a source: leave it out, as it is added to anyway")
-    known = existing(output, settings)
-    merger, before, read = Merger(known), len(known.log) if known else 0, 0
-    lines: list[str] = []
+    merger = Merger(existing(output, settings))
+    read: list[Source] = []
     added: list[Records] = []
     for path, records in read_each(sources, settings, workers, progress):
         added.append(new := merger.add(records))
         check_comparable(merger.runs, settings, path)
-        lines += _account(path, replace(records, warnings=new.warnings), len(new.log))
-        read += len(records.log)
-    if not ((known := merger.whole()) and read):
-        raise DroGaitError(f"there are no rows to import. {'. '.join(map(str.strip, lines))}")
+        remarks = tuple(replace(records, warnings=new.warnings).remarks())
+        read.append(Source(path, len(new.log), len(records.log) - len(new.log), remarks))
+    if not ((known := merger.whole()) and any(s.added or s.repeats for s in read)):
+        why = (". ".join((f"{source.path}: 0 rows", *source.remarks)) for source in read)
+        raise DroGaitError(f"there are no rows to import. {'. '.join(why)}")
 
     store(output, known, added, settings)
-    total = len(known.log)
-    lines += known.tilt_remarks()
-    return "\n".join([*lines, f"Added {total - before:,} rows to {output}, which has {total:,}"])
+    return Imported(output, len(known.log), read, tuple(known.tilt_remarks()))
 
 
 def store(output: Path, whole: Records, added: Sequence[Records], settings: Settings) -> None:
-    """`whole` is what `output` held, and `added`. A table is rewritten, and a dataset grows."""
+    """Appends `added` to a dataset, or rewrites a table with `whole`: its old rows and `added`."""
     if output.suffix != ".db":
         from dro_gait.storage.tables import logs
 
@@ -51,7 +70,7 @@ def store(output: Path, whole: Records, added: Sequence[Records], settings: Sett
 
 
 def existing(output: Path, settings: Settings) -> Records | None:
-    """What a file that is to be added to holds."""
+    """Reads a file that is to be added to, or returns None if it is yet to be made."""
     if output.suffix not in (".db", ".csv", ".parquet"):
         raise DroGaitError(f"{output} needs a name that ends in .db, .csv or .parquet")
     if not (output.exists() and output.stat().st_size):
@@ -61,9 +80,3 @@ def existing(output: Path, settings: Settings) -> Records | None:
     from dro_gait.storage.tables import logs
 
     return logs.read(output, settings, exclusively=True)
-
-
-def _account(path: Path, records: Records, added: int) -> Iterator[str]:
-    repeats = len(records.log) - added
-    yield f"{path}: {added:,} rows" + f", and {repeats:,} that were there already" * bool(repeats)
-    yield from (f"  {remark}" for remark in records.remarks())

@@ -1,6 +1,5 @@
-"""What a bag, a dataset or a table holds and lacks: as facts, and in words."""
+"""Finds out what a bag, a dataset or a table holds and lacks."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,47 +11,18 @@ from dro_gait.recording import cost
 from dro_gait.storage.bags.bag import Bag, find_bags, is_bag
 from dro_gait.storage.records import Records
 from dro_gait.storage.sources import read_each
-from dro_gait.text import table
-
-_ODD_ENERGY = 1.5
-"""A run is marked if its energy is this many times off that of the same gaits in other runs."""
 
 Facts = dict[str, Any]
 
 
 def inspect(path: Path, settings: Settings) -> Facts:
+    """Returns the facts about a file or a folder of bags, as plain values that JSON can hold."""
     if not is_bag(path):
         ((_, records),) = read_each([path], settings)
         return {"path": str(path), **_of_records(records, settings)}
     first, *others = bags = [_of_bag(bag, settings) for bag in find_bags(path)]
     total = sum(bag["messages_read"] for bag in bags)
     return {"path": str(path), "messages_read": total, "bags": bags} if others else first
-
-
-def in_words(facts: Facts) -> Iterator[str]:
-    if "bags" in facts:
-        yield from (line for bag in facts["bags"] for line in (*in_words(bag), ""))
-        return
-    yield facts["path"]
-    if "topics" in facts:
-        declared = facts["messages_declared"]
-        yield f"{facts['messages_read']:,} messages read" + (
-            f" of {declared:,}" if declared else ""
-        )
-        cells = (
-            [t["name"], t["type"], f"{t['messages']:,}", t["role"] or ""] for t in facts["topics"]
-        )
-        yield from ["", *table([["Topic", "Type", "Messages", "Used as"], *cells]), ""]
-    if facts.get("lacks"):
-        yield f"It gives no rows, as it has no topic for {', '.join(facts['lacks'])}"
-    if "rows" in facts:
-        yield f"{facts['rows']:,} rows"
-    if facts.get("rows"):
-        gaits = ([name, *map(_cell, about.values())] for name, about in facts["gaits"].items())
-        yield from ["", *table([["Gait", "Rows", "Falls", "Typical energy"], *gaits])]
-        header = ["Run", "Robot", "Mass (kg)", "Source", "Rows", "Falls", "Typical energy", ""]
-        yield from ["", *table([header, *map(_run_cells, facts["runs"])])]
-    yield from facts["remarks"]
 
 
 def _of_bag(bag: Bag, settings: Settings) -> Facts:
@@ -118,19 +88,3 @@ def _of_records(records: Records, settings: Settings) -> Facts:
 def _median(values: Any) -> float | None:
     known = values[np.isfinite(values)]
     return float(np.median(known)) if len(known) else None
-
-
-def _run_cells(run: Facts) -> list[str]:
-    shown = ("run", "robot", "mass", "energy_source", "rows", "falls", "typical_energy")
-    ratio = run["relative_energy"] or 1
-    odd = not 1 / _ODD_ENERGY < ratio < _ODD_ENERGY
-    return [
-        *(_cell(run[key]) for key in shown),
-        f"{ratio:.2g} times the usual: check its mass" * odd,
-    ]
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:.3g}"
-    return f"{value:,}" if isinstance(value, int) else str(value or "")

@@ -91,10 +91,3 @@ def read_observations(path: Path, settings: ObservationSettings) -> Floats:
 
     table = open_table(path, settings)
     return np.hstack([terrain_of(table, settings), table.matrix(settings.context)])
-
-
-def read_columns(path: Path, names: Sequence[str]) -> Floats:
-    """Reads the named columns of a table as (rows, names)."""
-    from dro_gait.storage.tables.table import Table
-
-    return Table(path, names, numeric=names).matrix(names)

@@ -43,9 +43,12 @@ class Ranges:
         return inputs
 
     def unscale(self, inputs: Floats) -> Floats:
+        """Returns the observations that (..., columns) inputs stand for."""
+        if not self.ends.size:
+            return inputs
         low, high = self.ends
-        classes = inputs.shape[1] - len(low)
-        return np.hstack([inputs[:, :classes], low + inputs[:, classes:] * (high - low)])
+        context = low + inputs[..., -len(low) :] * (high - low)
+        return np.concatenate([inputs[..., : -len(low)], context], -1)
 
     def cover(self, inputs: Floats) -> Mask:
         context = inputs[..., inputs.shape[-1] - self.ends.shape[1] :]

@@ -1,4 +1,8 @@
-"""DR-OPL: gradient descent on the smoothed dual, over the policy and the multiplier together."""
+"""DR-OPL: gradient descent on the smoothed dual, over the policy and the multiplier together.
+
+See Shen, Xu and Zavlanos, "Wasserstein distributionally robust policy evaluation and learning for
+contextual bandits" (TMLR 2024).
+"""
 
 import math
 from collections.abc import Callable
@@ -8,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from dro_gait.config import Settings
+from dro_gait.config.training import TrainingSettings
 from dro_gait.progress import Progress, silent
 from dro_gait.robust.geometry import NARROW
 from dro_gait.training.network import Network
@@ -16,29 +20,32 @@ from dro_gait.training.network import Network
 Dual = Callable[[Tensor, Tensor, Tensor], Tensor]
 """From the loss at each point, λ and η to the value of a ball's dual."""
 
+_COVERAGE = 0.1
+"""The weight of the mean over all points: too small to sway a trade between logged terrains."""
+# The rest were set for the smallest gap to the tabular optimum, on random worlds of each size.
 _WARM_UP = 0.1
 _LOG_BARRIER = 0.15
-_FITTED_BARRIER = 100.0
-"""It holds a fitted start near the table: that is so sure of itself that one step can upset it."""
-_IMPROBABLE = -30.0
-"""The least log-probability: lower ones change nothing, and denormal numbers are slow."""
 _FEWEST_POINTS, _MOST_GAITS = 500, 8
 _CONTESTED = 0.3
-"""The regret up to which a gait's score matters to a fitted start."""
+"""The regret up to which a gait's score matters to a warm start."""
+_IMPROBABLE = -30.0
+"""The least log-probability: lower ones change nothing, and denormal numbers are slow."""
 
 
 class Schedule(NamedTuple):
+    """The number of steps of Adam, its peak learning rate, and where the annealing starts."""
+
     steps: int
     rate: float
     skipped: float = 0.0
-    """The share of the annealing for which a least-squares fit to the table stands in."""
+    """The share of the annealing for which a least-squares warm start stands in."""
 
 
 FROM_RANDOM = Schedule(200, 0.04)
 
 
-def schedule_for(settings: Settings, points: int, gaits: int) -> Schedule:
-    """One layer overfits a short table and underfits a wide one, and sampling undoes any start."""
+def schedule_for(settings: TrainingSettings, points: int, gaits: int) -> Schedule:
+    """Returns a warm start where one helps: not on short or wide tables, nor under sampling."""
     fits = settings.model == "network" and points >= _FEWEST_POINTS and gaits <= _MOST_GAITS
     if not fits or settings.gradient == "sampled":
         return FROM_RANDOM
@@ -55,29 +62,34 @@ def descend(
     schedule: Schedule,
     progress: Progress = silent,
 ) -> Tensor:
-    """Trains `network` in place on `costs` and `allowed`, both (points, gaits).
+    """Trains `network` in place, and returns its mean regret at each step.
 
-    The objective is the smoothed worst case of the softmax policy's cost, plus its mean cost over
-    all points, since the worst case ignores terrains that the adversary avoids. The tabular
-    optimum minimises both. While η rises, an entropy bonus fades, and so does a log barrier, which
-    keeps a gradient on gaits that the softmax would give up too soon.
+    With l(x) = Σ π(a|x) m(x, a) for the softmax policy π, the objective is
 
-    Returns the mean regret at each step. Nothing here reads a value back from the device.
+        ελ + E φ(x) + 0.1 × the mean of l over all points,
+
+    where φ is the soft maximum of l(ζ) − λ|x − ζ|² with sharpness η. The last term is there because
+    the worst case ignores terrains that the adversary avoids. While η rises, an entropy bonus
+    fades. So does a log barrier, which keeps a gradient on gaits that the softmax would give up
+    too soon. Nothing here reads a value back from the device.
+
+    Args:
+        points: (points, columns).
+        costs: (gaits, points), the table m.
+        allowed: (gaits, points).
     """
-    costs, allowed = costs.T.contiguous(), allowed.T.contiguous()
     best = costs.masked_fill(~allowed, math.inf).amin(0)
     regret = (costs - best).masked_fill(~allowed, 0)
-    # In units of the mean regret, the constants below suit costs of any size.
+    # In units of the mean regret, the constants suit costs of any size.
     unit = (regret.sum() / (allowed.sum() - len(best)).clamp(min=1)).clamp(min=1e-12)
     regret, best = (regret / unit).float(), (best - best.min()) / unit
     banned = torch.zeros_like(regret).masked_fill(~allowed, -1e4)
-    terrain, anchor = points.float(), _LOG_BARRIER * allowed / allowed.sum(0)
+    terrain, barrier = points.float(), _LOG_BARRIER * allowed / allowed.sum(0)
     if schedule.skipped:
         weights = allowed / (1 + (regret / _CONTESTED) ** 2)
         advantage = (weights * regret).sum(0) / weights.sum(0) - regret
         scores = advantage / _temperature(schedule.skipped)
         network.imitate(terrain, scores, weights * (allowed.sum(0) > 1))
-        anchor = _FITTED_BARRIER * (scores + banned).log_softmax(0).clamp(min=_IMPROBABLE).exp()
 
     log_multiplier = ((best.std() + 0.1) / math.sqrt(budget + 1e-6)).log().requires_grad_()
     optimiser, curve = _Adam([*network.layers, log_multiplier]), []
@@ -89,9 +101,8 @@ def descend(
         policy = log_policy.clamp(min=_IMPROBABLE).exp()
         loss = best + (policy * (regret + temperature * log_policy)).sum(0)
         eta = NARROW * 0.1 ** (1 - annealed) / (loss.max() - loss.min() + 0.1).detach()
-        worst = dual(loss, log_multiplier.exp(), eta)
-        barrier = temperature * (1 - annealed) * (anchor * log_policy).sum(0)
-        objective = worst + (loss - barrier).mean()
+        softening = temperature * (1 - annealed) * (barrier * log_policy).sum(0)
+        objective = dual(loss, log_multiplier.exp(), eta) + _COVERAGE * (loss - softening).mean()
         optimiser.step(objective, schedule.rate * min(done / _WARM_UP, 1, 2 * (1 - done)))
         curve.append(policy.detach().flatten() @ regret.flatten())
         progress("training", (step + 1) / schedule.steps)

@@ -1,140 +1,176 @@
-"""A log as an optimisation problem: costs on a support, and the terrain ball around it."""
+"""A log as a robust optimisation problem, and the steps that lead from one to the other."""
 
-import math
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Tensor
 
-from dro_gait.arrays import Floats, Indices
+from dro_gait.arrays import Floats, Indices, Mask
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
-from dro_gait.outcomes.costs import CostModel
+from dro_gait.outcomes.cells import Cells
+from dro_gait.outcomes.coverage import tried_ground
+from dro_gait.outcomes.forecast import Forecast
+from dro_gait.outcomes.model import OutcomeModel, fit_outcome_model
+from dro_gait.outcomes.regression import Basis
+from dro_gait.outcomes.terms import CostTerms, cost_terms
 from dro_gait.progress import Progress, silent
-from dro_gait.robust.cloud import Cloud, Extended, squared_distance
-from dro_gait.robust.geometry import SoftGeometry, atoms
-from dro_gait.robust.grid import Grid
-from dro_gait.robust.search import WorstCase
-from dro_gait.robust.wasserstein import exact
+from dro_gait.serving.forbid import Forbidden
 from dro_gait.storage.log import Log, Site
 from dro_gait.terrain.context import Ranges
-from dro_gait.terrain.lattice import Lattice
 from dro_gait.terrain.support import Support, support_of
 from dro_gait.training.ambiguity import AmbiguitySets
+from dro_gait.training.constraints import allowed_gaits
 from dro_gait.training.device import choose_device
-from dro_gait.training.off_support import Chooser, switches, uphill
-from dro_gait.training.radii import choose_radii
+from dro_gait.training.radii import Radius, choose_radii, site_samples
+
+MAX_FOLDS = 5
 
 
+@dataclass(frozen=True)
+class Outlook:
+    """What one or more fits of the outcome model say of a set of points."""
+
+    forecast: Forecast
+    guarded: Forecast
+    """The forecast on the worst ground that perception could have mistaken for each point."""
+    tried: Tensor
+    allowed: Tensor
+
+
+@dataclass(frozen=True)
 class Problem:
-    """Tables are (points, gaits). Whatever the method, worst cases are Wasserstein's."""
+    """A fitted outcome model, with the radii of the ambiguity sets around it.
 
-    def __init__(
-        self,
-        log: Log,
-        settings: Settings,
-        progress: Progress = silent,
-        *,
-        site: Site | None = None,
-        ranges: Ranges | None = None,
-    ) -> None:
-        if not len(log):
-            raise DroGaitError("the log has no rows yet: walk the robot with the logger running")
-        self.log, self.gaits = log, log.gait.names
-        self.ranges = ranges or Ranges.of(log.context, settings.context)
-        self.inputs = self.ranges.scale(log.observations)
-        self.support = support_of(self.inputs, len(settings.terrains))
-        self.points = self.support.space.points
-        pairs = 1 if isinstance(self.support.space, Lattice) else len(self.support.centres)
-        self.device = choose_device(settings.device, len(self.points) * (pairs + len(self.gaits)))
-        self.model = CostModel(log, self.inputs, self.support, settings, progress)
-        self.geometry = geometry_of(self.support, self.device)
-        self._solved: dict[tuple[bytes, float], WorstCase] = {}
-        self._tables: dict[tuple[str, float], Floats] = {}
+    Tensors are (gaits, points), and `table` turns them into arrays of (points, gaits).
+    """
 
-        self.radii = choose_radii(self.model, log, self.ranges, settings, site)
-        outcomes = {name: radius.value for name, radius in self.radii.items() if name != "terrain"}
-        self.settings = replace(
-            settings, terrain_radius=self.radii["terrain"].value, outcome_radius=outcomes
-        )
-        """With every radius set."""
-
-    def budget(self, stretch: float = 1.0) -> float:
-        """Of the terrain ball. `stretch` multiplies the radii, here and below."""
-        return self.support.budget(stretch * self.radii["terrain"].value)
-
-    def balls(self, stretch: float = 1.0) -> AmbiguitySets:
-        radii = {name: stretch * radius.value for name, radius in self.radii.items()}
-        return AmbiguitySets(radii, self.settings.kl_budget, self.model.noise, self.device)
-
-    def table(self, method: str = "wasserstein", stretch: float = 1.0) -> Floats:
-        if (method, stretch) not in self._tables:
-            self._tables[method, stretch] = self.model.table(getattr(self.balls(stretch), method))
-        return self._tables[method, stretch]
+    terms: CostTerms
+    ranges: Ranges
+    support: Support
+    cells: Cells
+    model: OutcomeModel
+    radii: dict[str, Radius]
+    settings: Settings
+    """With every radius set, and the penalty of a fall."""
+    _worst: dict[tuple[str, float], Tensor] = field(default_factory=dict, repr=False)
 
     @property
-    def worst(self) -> Floats:
-        """m(x, a)."""
-        return self.table()
+    def log(self) -> Log:
+        """The rows that the model was fitted to."""
+        return self.terms.log
 
     @property
-    def objective(self) -> Floats:
-        """The table that training minimises."""
-        return self.table(self.settings.method)
+    def gaits(self) -> tuple[str, ...]:
+        """The gaits, in the order of every table."""
+        return self.log.gait.names
+
+    @property
+    def points(self) -> Floats:
+        """The points of the support, as fractions and scaled context."""
+        return self.support.space.points
+
+    @property
+    def device(self) -> torch.device:
+        """The device that holds the model."""
+        return self.cells.inputs.device
 
     @cached_property
-    def optimum(self) -> float:
-        return self.value(self.cheapest(self.worst))
+    def outlook(self) -> Outlook:
+        """What the fit to all rows says of the points of the support."""
+        return self.outlook_at(self.points, 0)
 
-    def cheapest(self, table: Floats) -> Indices:
-        """The tabular optimum: no other choice of allowed gaits has a lower worst case."""
-        choice: Indices = np.where(self.model.allowed, table, math.inf).argmin(1)
-        return choice
+    def outlook_at(self, points: Floats, fits: int | slice) -> Outlook:
+        """Returns what some of the model's fits say of any points."""
+        model, settings = self.model[fits], self.settings
+        inputs = torch.as_tensor(points, device=self.device)
+        forecast = guarded = model.forecast(inputs)
+        if settings.perception_radius:
+            guarded = model.misperceived(inputs, settings.perception_radius)
+        forbidden = Forbidden(settings).mask(self.gaits, self.ranges.unscale(points)).T
+        is_safe = np.array(self.gaits)[:, None] == settings.safe_gait
+        if forbidden.all(0).any():
+            raise DroGaitError("`forbid` leaves some ground no gait: log the safe gait too")
+        permitted, safe = (torch.as_tensor(m, device=self.device) for m in (~forbidden, is_safe))
+        tried = tried_ground(self.cells, inputs)
+        allowed = allowed_gaits(tried, permitted, safe, guarded.falls, settings.max_fall_rate)
+        return Outlook(forecast, guarded, tried, allowed)
 
-    def tabular(self, table: Floats) -> Chooser:
-        """The same for any terrain. A network converges to it, and it takes no descent."""
-        choice = self.cheapest(table)
-        return lambda inputs: choice[self.support.space.locate(inputs)]
+    def ambiguity_sets(self, scale: float = 1.0) -> AmbiguitySets:
+        """Returns the balls around the outcomes, with their radii multiplied by `scale`."""
+        radii = {name: scale * radius.value for name, radius in self.radii.items()}
+        return AmbiguitySets(self.model, radii, self.settings.kl_budget)
 
-    def value(self, choice: Indices) -> float:
-        """Step two of DR-OPE, exact on the support, for the gait `choice[i]` at point i."""
-        return self.adversary(choice).value
-
-    def adversary(self, choice: Indices, stretch: float = 1.0) -> WorstCase:
-        if (key := (choice.tobytes(), stretch)) not in self._solved:
-            loss = self.tensor(chosen(self.table(stretch=stretch), choice))
-            self._solved[key] = exact(self.geometry, loss, self.budget(stretch))
-        return self._solved[key]
-
-    def bound(self, choose: Chooser, stretch: float = 1.0) -> float:
-        """The same, when the adversary may also move between the support's points."""
-        table, choice = self.table(stretch=stretch), choose(self.points)
-        loss, budget = chosen(table, choice), self.budget(stretch)
-        if isinstance(self.support.space, Lattice):
-            extra, losses = switches(self.support.space, table, choose)
-        else:
-            extra, losses = uphill(self.support, loss, budget)
-        if not (len(extra) and budget):
-            return self.adversary(choice, stretch).value
-        geometry = Extended(self.geometry, self.tensor(self.points), self.tensor(extra))
-        return exact(geometry, self.tensor(np.concatenate([loss, losses])), budget).value
-
-    def tensor(self, array: ArrayLike) -> Tensor:
-        return torch.as_tensor(array, device=self.device)
+    def worst_costs(self, method: str = "wasserstein", scale: float = 1.0) -> Tensor:
+        """Returns m(x, a) on the support."""
+        if (key := (method, scale)) not in self._worst:
+            self._worst[key] = self.ambiguity_sets(scale).worst_costs(method, self.outlook.guarded)
+        return self._worst[key]
 
 
-def chosen(table: Floats, choice: Indices) -> Floats:
-    return table[np.arange(len(choice)), choice]
+def formulate(
+    log: Log,
+    settings: Settings,
+    progress: Progress = silent,
+    *,
+    site: Site | None = None,
+    ranges: Ranges | None = None,
+    gaits: Sequence[str] = (),
+    hold_out: bool = False,
+) -> Problem:
+    """Prices the rows, fits the outcome model, and chooses the radii.
+
+    Args:
+        site: A sample of the deployment site, from which unset radii are taken.
+        ranges: The scaling of the context, if it is to be a policy's and not this log's.
+        gaits: Gaits to model even if the log never ran them.
+        hold_out: Also fit the model without each fold of runs, as evaluation needs.
+    """
+    progress("modelling outcomes", 0.0)
+    if not len(log):
+        raise DroGaitError("the log has no rows yet: walk the robot with the logger running")
+    ranges, classes = ranges or Ranges.of(log.context, settings.context), len(settings.terrains)
+    terms = cost_terms(log, ranges, settings, gaits)
+    Forbidden(settings).check(terms.log.gait.names)
+    support = support_of(terms.inputs, classes)
+    device = choose_device(settings.device, terms, support)
+
+    cells = Cells.of(terms, support, folds_of(terms.log) * hold_out, device)
+    model = fit_outcome_model(terms, cells, Basis(support.centres, classes, device))
+    progress("modelling outcomes", 1.0)
+
+    sample = site_samples(site, model, terms, ranges, settings) if site else {}
+    radii = choose_radii(model, terms, cells, settings, sample)
+    priced = {**settings.outcomes["tilt"], "penalty": terms.fall_penalty}
+    settings = replace(
+        settings,
+        terrain_radius=radii["terrain"].value,
+        outcome_radius={name: r.value for name, r in radii.items() if name != "terrain"},
+        outcomes={**settings.outcomes, "tilt": priced},
+    )
+    return Problem(terms, ranges, support, cells, model, radii, settings)
 
 
-def geometry_of(support: Support, device: torch.device, rough: bool = False) -> SoftGeometry:
-    """`rough` allows single precision where that is enough to train on, and faster."""
-    space, (sources, mass) = support.space, atoms(torch.as_tensor(support.weights), device)
-    if isinstance(space, Lattice):
-        return Grid(torch.as_tensor(space.cells), 1 / space.divisions, sources, mass)
-    precision = torch.float32 if rough else torch.float64
-    points = torch.as_tensor(space.points, dtype=precision, device=device)
-    return Cloud(squared_distance(points, points), sources, mass.to(precision))
+def folds_of(log: Log) -> Indices:
+    """Returns each row's fold. Runs are dealt out whole, the longest first."""
+    sizes = np.bincount(log.run.codes)
+    rank: Indices = np.argsort(-sizes, kind="stable").argsort()
+    return (rank % MAX_FOLDS)[log.run.codes]
+
+
+def cheapest(costs: Tensor, allowed: Tensor) -> Tensor:
+    """Returns the tabular optimum, (..., points), which no choice of allowed gaits can better."""
+    return costs.masked_fill(~allowed, torch.inf).argmin(-2)
+
+
+def table(tensor: Tensor) -> Floats:
+    """Returns a (gaits, points) tensor as a (points, gaits) array."""
+    return np.ascontiguousarray(tensor.numpy(force=True).T)
+
+
+def mask(tensor: Tensor) -> Mask:
+    """Returns a (gaits, points) tensor of truth values as a (points, gaits) array."""
+    return table(tensor).astype(bool)

@@ -1,100 +1,104 @@
-"""Each radius that the user has not set, from how much the data itself shifts."""
+"""Chooses each radius that the user has not set, from how much the data itself shifts."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from dro_gait.arrays import Floats, Indices
-from dro_gait.config import Settings
-from dro_gait.outcomes.costs import CostModel
-from dro_gait.outcomes.terms import Terms
-from dro_gait.storage.log import Log, Site
+from dro_gait.arrays import Floats
+from dro_gait.config.training import TrainingSettings
+from dro_gait.outcomes.cells import Cells
+from dro_gait.outcomes.model import OutcomeModel
+from dro_gait.outcomes.terms import CostTerms, cost_terms
+from dro_gait.storage.log import Site
 from dro_gait.terrain.context import Ranges
-from dro_gait.training.distances import across_split, between_groups
+from dro_gait.training.distances import across_split, between_samples
 
-_LEAST_TERRAIN_RADIUS = 0.05
-_LEAST_NOISES = (0.4, 0.6)
-"""The least radius of an outcome, in mean absolute residuals. The second is for a limit whose
-penalty is small beside the cost of walking, where the first would sway too few choices."""
-_COST_TO_PENALTY = (0.05, 0.075)
-_LEAST_HEADROOM = 0.025
-"""The least radius of an outcome with a limit, as a share of the way from its mean to that."""
-_RUNS = 12
-_ROWS = 12_000
+_IMAGINED_RUN = 0.5
+"""How far off the one imagined run lies, in standard deviations of a row. It is the customary
+medium effect of Cohen (1988), and about twice the shift between our simulated robots' days."""
 
 
 @dataclass(frozen=True)
 class Radius:
+    """A root mean square shift that the policy must withstand, and where it came from."""
+
     value: float
     origin: str
 
 
 def choose_radii(
-    model: CostModel, log: Log, ranges: Ranges, settings: Settings, site: Site | None
+    model: OutcomeModel,
+    terms: CostTerms,
+    cells: Cells,
+    settings: TrainingSettings,
+    site: dict[str, Floats],
 ) -> dict[str, Radius]:
-    """That of `terrain`, and that of each outcome in the cost."""
-    generator = np.random.default_rng(0)  # Not the user's seed: radii belong to the data.
-    rows = _sample(log.run.codes, generator)
-    here = _shifting(model, log.take(rows), ranges, model.terms, rows)
-    there = {}
-    if site:
-        there["terrain"] = ranges.scale(site.observations)
-    if site and site.walks:
-        terms = Terms(site.walks, there["terrain"], settings)
-        there = _shifting(model, site.walks, ranges, terms, np.arange(len(site.walks)))
+    """Chooses the ambiguity radius for terrain and for each outcome.
 
-    radii = {}
-    given = {"terrain": settings.terrain_radius, **settings.outcome_radius}
-    for name, points in here.items():
+    Outcomes are compared as residuals, so that runs do not differ merely by the ground they
+    crossed. `site` is what `site_samples` gave, or empty.
+    """
+    generator = np.random.default_rng(0)  # Not the user's seed: radii belong to the data.
+    run = torch.as_tensor(terms.log.run.codes, device=cells.inputs.device)
+    samples = {"terrain": cells.inputs} | {k: v.residuals for k, v in model.outcomes.items()}
+    given, radii = {"terrain": settings.terrain_radius, **settings.outcome_radius}, {}
+    for name, points in samples.items():
         if (value := given.get(name)) is not None:
             radii[name] = Radius(value, "as set")
             continue
-        shift = _shift(points, log.run.codes[rows], there.get(name), settings.radii, generator)
-        value, least = model.noise.get(name, 1.0) * shift.value, _least(name, model)
-        radii[name] = Radius(value, shift.origin) if value > least else Radius(least, "the minimum")
+        here = _known(points[cells.sample].numpy(force=True))
+        if len(there := _known(site.get(name, np.empty(0)))) and len(here):
+            shift, origin = between_samples(here, there, generator), "to the site"
+        elif settings.radii == "split":
+            shift, origin = across_split(here, generator), "across a random split"
+        else:
+            shift = between_runs(points.reshape(len(run), -1), run, len(terms.log.run.names))
+            origin = "between runs"
+        unit = 1.0 if name == "terrain" else float(model.outcomes[name].noise)
+        radii[name] = Radius(unit * shift, origin)
     return radii
 
 
-def _shifting(
-    model: CostModel, log: Log, ranges: Ranges, terms: Terms, rows: Indices
+def between_runs(points: Tensor, run: Tensor, runs: int) -> float:
+    """Returns how far the next run's mean may be expected to lie from that of these rows.
+
+    It is the root mean square distance from each run's mean to the others', less sampling noise.
+    One imagined run is counted in, since few runs cannot show that days are alike. Its weight
+    falls as real runs are added.
+
+    Args:
+        points: (rows, k), with NaN in the rows that are unknown.
+        run: (rows,), each below `runs`.
+    """
+    known = ~points[:, 0].isnan()
+    sizes = torch.bincount(run, known.double(), runs)
+    sums = torch.stack([torch.bincount(run, c.nan_to_num(), runs) for c in points.T], 1)[sizes > 0]
+    sizes, rows = sizes[sizes > 0], float(sizes.sum())
+    if rows < 2:
+        return 1.0 if rows else 0.0
+    squares = float(sum(column.square().nansum() for column in points.T))
+    within = max(0.0, squares - float((sums.square().sum(1) / sizes).sum())) / rows
+    shares, others = sizes / rows, (rows - sizes).clamp(min=1)
+    gaps = (sums / sizes[:, None] - (sums.sum(0) - sums) / others[:, None]).square().sum(1)
+    shift = float(shares @ (gaps - within / sizes - within / others)) if len(sizes) > 1 else 0.0
+    effective = 1 / float(shares @ shares)
+    return math.sqrt((effective * max(0.0, shift) + _IMAGINED_RUN**2 * within) / (effective + 1))
+
+
+def site_samples(
+    site: Site, model: OutcomeModel, terms: CostTerms, ranges: Ranges, settings: TrainingSettings
 ) -> dict[str, Floats]:
-    """Outcomes are residuals, so that runs do not differ merely by the terrain they crossed."""
-    inputs = ranges.scale(log.observations)
-    values = {name: column.values[rows] for name, column in terms.columns.items()}
-    return {"terrain": inputs, **model.residuals(values, inputs, log.gait)}
+    """Returns a site's terrains, and the residuals of its outcomes under the log's model."""
+    samples = {"terrain": ranges.scale(site.observations)}
+    if site.walks:
+        there, gaits = cost_terms(site.walks, ranges, settings), terms.log.gait.names
+        codes = [gaits.index(name) if name in gaits else -1 for name in there.log.gait.names]
+        samples |= model.residuals(there, np.array(codes)[there.log.gait.codes])
+    return samples
 
 
-def _shift(
-    here: Floats, run: Indices, there: Floats | None, rule: str, generator: np.random.Generator
-) -> Radius:
-    origin = "between runs"
-    if there is not None:
-        there = generator.permutation(there)[:_ROWS]
-        run, origin = np.repeat([0, 1], [len(here), len(there)]), "to the site"
-        here = np.concatenate([here, there])
-    known = np.isfinite(here).reshape(len(here), -1).all(1)
-    if there is None and rule == "split":
-        return Radius(across_split(here[known], generator), "across a random split")
-    return Radius(between_groups(here[known], run[known], generator), origin)
-
-
-def _least(name: str, model: CostModel) -> float:
-    if name == "terrain":
-        return _LEAST_TERRAIN_RADIUS
-    terms = model.terms
-    if name not in terms.limits:
-        return _LEAST_NOISES[0] * model.noise[name]
-    means = {key: column.pooled[0] for key, column in terms.columns.items()}
-    walking = abs(sum(weight * means[key] for key, weight in terms.weights.items()))
-    term = terms.limits[name]
-    noises = float(np.interp(walking / max(term.penalty, 1e-30), _COST_TO_PENALTY, _LEAST_NOISES))
-    return max(noises * model.noise[name], _LEAST_HEADROOM * (term.limit - means[name]))
-
-
-def _sample(run: Indices, generator: np.random.Generator) -> Indices:
-    """Rows from a few runs, which are picked with chances in proportion to their length."""
-    rows, sizes = np.arange(len(run)), np.bincount(run)
-    if np.count_nonzero(sizes) > _RUNS:
-        picked = generator.choice(len(sizes), _RUNS, replace=False, p=sizes / len(run))
-        rows = np.flatnonzero(np.isin(run, picked))
-    return generator.choice(rows, min(len(rows), _ROWS), replace=False)
+def _known(points: Floats) -> Floats:
+    return points[~np.isnan(points)] if points.ndim == 1 else points

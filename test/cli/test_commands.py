@@ -11,12 +11,12 @@ from dro_gait.files import EXAMPLE_LOG
 
 
 def test_train_needs_no_settings_and_evaluate_agrees_with_it(run, example):
-    status, account, _ = run("train", EXAMPLE_LOG, "-o", "policy.npz")
+    status, summary, _ = run("train", EXAMPLE_LOG, "-o", "policy.npz")
     assert status == 0
     for words in ("Nominal cost", "Gap to tabular optimum", "Falls per km", "Best fixed gait"):
-        assert words in account
+        assert words in summary
     result = json.loads(run("evaluate", "policy.npz", EXAMPLE_LOG, "--json")[1])
-    assert f"{result['worst_case_cost']:.3f}" in account
+    assert f"{result['worst_case_cost']:#.4g}" in summary
     assert result["nominal_cost"] < result["worst_case_cost"]
     assert result["gap"] < 0.01
     assert result["worst_case_cost"] < 1.01 * result["best_fixed"]["worst_case_cost"]
@@ -26,10 +26,10 @@ def test_train_needs_no_settings_and_evaluate_agrees_with_it(run, example):
 
 def test_evaluate_names_its_estimates_and_scores_rules(run, tmp_path):
     (tmp_path / "rules.csv").write_text("mud,gait\n>30%,crawl\n,trot\n")
-    status, account, _ = run("evaluate", "example", EXAMPLE_LOG, "--rules", "rules.csv")
+    status, summary, _ = run("evaluate", "example", EXAMPLE_LOG, "--rules", "rules.csv")
     assert status == 0
     for words in ("Direct", "Doubly robust", "Rules", "Always trot", "held-out", "Non-robust"):
-        assert words in account
+        assert words in summary
 
 
 def test_train_shows_where_radii_came_from_and_what_it_screened(run, tmp_path):
@@ -37,9 +37,9 @@ def test_train_shows_where_radii_came_from_and_what_it_screened(run, tmp_path):
     walks.outcomes["energy"][6] *= 100
     (tmp_path / "site.csv").write_text("Mud,Rock,Sand,Gravel\n" + "80,20,0,0\n" * 9)
     options = "--site", "site.csv", "--outcome-radius", "tilt=0.03", "--method", "unbalanced"
-    account = run("train", walks.save(tmp_path / "walks.csv"), "-o", "p.npz", *options)[1]
-    for words in ("by unbalanced", "(to the site)", "tilt 0.03 rad (as set)", "segment 7: "):
-        assert words in account
+    summary = run("train", walks.save(tmp_path / "walks.csv"), "-o", "p.npz", *options)[1]
+    for words in ("by unbalanced", "(to the site)", "tilt 0.03 rad (as set)", "segments: 7\n"):
+        assert words in summary
 
 
 def test_options_override_the_config_file(run, tmp_path):
@@ -64,7 +64,8 @@ def test_select_prints_a_gait_for_each_row_and_no_formula(run, rule, tmp_path):
         (["train", "absent.db", "-o", "p.npz"], "no dataset at"),
         (["train", EXAMPLE_LOG, "-o", "walks.csv"], "ends in .npz"),
         (["train", EXAMPLE_LOG, "-o", "p.npz", "--terrain-radius", "-1"], "0 or more"),
-        (["evaluate", EXAMPLE_LOG, EXAMPLE_LOG], "not a policy"),
+        (["evaluate", __file__, EXAMPLE_LOG], "not a policy"),
+        (["evaluate", EXAMPLE_LOG, EXAMPLE_LOG], "write a condition"),
     ],
 )
 def test_a_mistake_gives_one_line_and_writes_nothing(run, tmp_path, arguments, complaint):

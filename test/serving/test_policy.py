@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from dro_gait import DroGaitError, Policy, Settings
-from dro_gait.serving.policy import MAX_BYTES
+from dro_gait.serving.policy_file import MAX_BYTES
 from dro_gait.serving.store import PolicyStore
 
 STORED = Path(__file__).parents[1] / "stored"

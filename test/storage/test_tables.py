@@ -9,12 +9,13 @@ from pyarrow import parquet
 
 from dro_gait import DroGaitError, Settings
 from dro_gait.files import EXAMPLE_LOG
-from dro_gait.recording.cost import total_cost
+from dro_gait.outcomes.terms import cost_terms
 from dro_gait.storage import dataset
 from dro_gait.storage.importing import store
 from dro_gait.storage.sources import read_each, read_observations, read_records, read_site
 from dro_gait.storage.tables.headers import read_small_csv
 from dro_gait.storage.tables.table import Table
+from dro_gait.terrain.context import NO_CONTEXT
 
 CLEAN = """\
 sand,gravel,mud,rock,gait,energy,tilt,fell
@@ -33,11 +34,16 @@ def read(tmp_path):
     return read
 
 
+def total_cost(log, outcomes=()):
+    terms = cost_terms(log, NO_CONTEXT, Settings(outcomes={"tilt.penalty": 20, **dict(outcomes)}))
+    return np.nan_to_num(terms.walking_costs()) + terms.penalties()
+
+
 def test_a_clean_table(read):
     log = read(CLEAN)
     assert log.terrain[1].tolist() == [0, 0.25, 0.75, 0]
     assert [log.gait.names[code] for code in log.gait.codes] == ["trot", "crawl", "trot"]
-    assert total_cost(log.outcomes, Settings()).tolist() == [1.25, 22.5, 23.5]
+    assert total_cost(log).tolist() == [1.25, 22.5, 23.5]
     assert np.isnan(log.propensity).all()
 
 
@@ -89,7 +95,7 @@ def test_a_mistake_is_named_with_its_row(read, old, new, complaint):
 
 def test_a_fall_counts_even_without_its_measurements(read):
     log = read(CLEAN.replace("2.5,0.2,1", ",,1"))
-    assert total_cost(log.outcomes, Settings())[1] == 20
+    assert total_cost(log)[1] == 20
 
 
 def test_outcomes_of_the_users_own(read):
@@ -97,7 +103,7 @@ def test_outcomes_of_the_users_own(read):
     log = read(
         "sand,gravel,mud,rock,gait,energy,tilt,slip,heat\n1,0,0,0,a,1,0,0.5,80", outcomes=outcomes
     )
-    assert total_cost(log.outcomes, Settings(outcomes=outcomes)).tolist() == [7]
+    assert total_cost(log, outcomes).tolist() == [7]
 
 
 @pytest.mark.parametrize("spelling", ["Trot", "trot.", "ｔｒｏｔ"])

@@ -30,10 +30,6 @@ class Finding(NamedTuple):
     state: str
     fix: str = ""
 
-    def __str__(self) -> str:
-        line = f"{'PROBLEM' if self.fix else 'ok':<8} {self.subject}: {self.state}"
-        return f"{line}\n         Fix: {self.fix}" if self.fix else line
-
 
 def examine(graph: Graph, settings: Settings) -> Iterator[Finding]:
     """Yields a finding for each topic that is needed, and for each fault in the graph."""

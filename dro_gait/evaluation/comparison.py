@@ -1,0 +1,123 @@
+"""Compares a policy with other ways of choosing gaits, on the same logged runs."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from dro_gait.arrays import Floats
+from dro_gait.evaluation.choosers import served
+from dro_gait.evaluation.direct_method import DirectEstimate, direct_estimate, occupancy
+from dro_gait.evaluation.doubly_robust import DoublyRobust
+from dro_gait.evaluation.intervals import FEWEST_RUNS, Interval, effective_runs, over_runs
+from dro_gait.evaluation.off_support import Chooser
+from dro_gait.serving.policy import Policy
+from dro_gait.serving.rules import Rules
+from dro_gait.training.constraints import departures
+from dro_gait.training.problem import Problem, cheapest
+
+_TWO_SIDED_95 = 1.96
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One way of choosing gaits, with what the model and the logged costs say of it."""
+
+    name: str
+    choose: Chooser
+    occupancy: Tensor
+    direct: DirectEstimate
+    totals: Floats
+    """The doubly robust walking cost and whole cost of each run, (2, runs)."""
+
+
+class Comparison:
+    """Holds the estimates of one named policy, and gives its difference from any contender."""
+
+    def __init__(self, source: Policy | Rules, problem: Problem) -> None:
+        """The problem must have been formulated with `hold_out`, and with the gaits of `source`."""
+        self.problem, self.sizes = problem, np.bincount(problem.log.run.codes)
+        self.has_intervals = effective_runs(self.sizes) >= FEWEST_RUNS
+        self._folds = problem.outlook_at(problem.support.centres, slice(None))
+        self._estimator = DoublyRobust(problem, self._folds.forecast)
+        self.policy = self.contender("the policy", served(source, problem))
+        self.seen_share = seen_share(source, problem) if isinstance(source, Policy) else 0.0
+        self._optimism = 0.0
+        if isinstance(source, Policy) and self.seen_share and self.has_intervals:
+            self._optimism = math.sqrt(self.seen_share) * self._learner_optimism(source)
+
+    def contender(self, name: str, choose: Chooser, rows: Tensor | None = None) -> Contender:
+        """Estimates a way of choosing. `rows` stands in for its choice on each logged row."""
+        problem = self.problem
+        if rows is None:
+            rows = torch.as_tensor(choose(problem.terms.inputs), device=problem.device)
+        weights, totals = occupancy(problem, choose(problem.points)), self._estimator.totals(rows)
+        return Contender(name, choose, weights, direct_estimate(problem, weights), totals)
+
+    def non_robust_rows(self) -> Tensor:
+        """Returns what `erm` would choose for each row, had it not seen the row's run."""
+        return self._held_out(cheapest(self._folds.forecast.nominal, self._folds.allowed))
+
+    def cost(self, contender: Contender) -> Interval | None:
+        """Returns a contender's doubly robust cost, or None if there are too few runs."""
+        return self._interval(contender.totals, contender.occupancy, contender is self.policy)
+
+    def difference(self, other: Contender) -> Interval | None:
+        """Returns the policy's cost less the other's, or None if there are too few runs."""
+        totals, weights = self.policy.totals - other.totals, self.policy.occupancy - other.occupancy
+        return self._interval(totals, weights, bool(totals.any()))
+
+    def _interval(self, totals: Floats, weights: Tensor, optimistic: bool) -> Interval | None:
+        """It spans two estimates: one from the falls that happened, and one from the model's.
+
+        The first alone would be too sure of itself whenever the log happens to hold no fall.
+        """
+        if not self.has_intervals:
+            return None
+        walking, whole = (over_runs(each, self.sizes) for each in totals)
+        middle, reach = walking.estimate, walking.high - walking.estimate
+        for risk in self.problem.outlook.forecast.risks.values():
+            middle += risk.penalty * float((weights * risk.chance).sum())
+            error = float(risk.error_of_sum(weights, risk.hazards.empirical_variance))
+            reach = math.hypot(reach, _TWO_SIDED_95 * risk.penalty * error)
+        low, high = min(whole.low, middle - reach), max(whole.high, middle + reach)
+        # Choosing what looks best gains no more than the noise that it chooses among.
+        optimism = min(self._optimism, (high - low) / 4) * optimistic
+        return Interval(whole.estimate + optimism, low, high + optimism)
+
+    def _learner_optimism(self, policy: Policy) -> float:
+        """How much cheaper training on these rows looks on them than on runs that it did not see.
+
+        A policy that saw only a share of the rows has about the square root of that share of it.
+        """
+        problem, folds = self.problem, self._folds
+        costs = problem.ambiguity_sets().worst_costs(policy.settings.method, folds.guarded)
+        choice = cheapest(costs, folds.allowed)
+        if policy.baseline:
+            ruled = served(policy.baseline, problem)(problem.support.centres)
+            rules = torch.as_tensor(ruled, device=problem.device).expand_as(choice)
+            limit = problem.settings.max_fall_rate
+            better = departures(folds.guarded, choice[:, None], folds.tried, limit)
+            choice = choice.where(better.gather(1, rules[:, None])[:, 0], rules)
+        seen, unseen = choice[0, problem.cells.cell], self._held_out(choice)
+        gap = self._estimator.totals(unseen)[1].sum() - self._estimator.totals(seen)[1].sum()
+        return max(0.0, float(gap) / len(problem.log))
+
+    def _held_out(self, choice: Tensor) -> Tensor:
+        """From each fit's choice in each cell to each row's, by the fit that left it out."""
+        cells = self.problem.cells
+        return choice[-cells.folds :][cells.index // (cells.gaits * len(cells.centres)), cells.cell]
+
+
+def seen_share(policy: Policy, problem: Problem) -> float:
+    """Returns about what share of the problem's rows the policy was trained on."""
+    known, log = policy.data.get("fingerprints", ()), problem.log
+    if policy.data.get("sha256") == log.digest():
+        return 1.0
+    found = int(np.isin(known, log.fingerprints()).sum()) if known else 0
+    # Two, since one of a million rows may share a hash by chance.
+    if found < min(2, len(known) or 1):
+        return 0.0
+    return min(1.0, float(policy.data["rows"]) * found / len(known) / len(log))

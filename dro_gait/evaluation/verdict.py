@@ -1,0 +1,196 @@
+"""The one verdict on a policy, which `train`, `evaluate`, `report` and promotion all give."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from dro_gait.evaluation.choosers import always, served
+from dro_gait.evaluation.comparison import Comparison, Contender
+from dro_gait.evaluation.coverage import absences
+from dro_gait.evaluation.intervals import Interval, effective_runs
+from dro_gait.evaluation.safe_gait import TRIED_ENOUGH, safe_gait_danger
+from dro_gait.serving.rules import Rules
+
+_CONFOUNDED = 0.2
+"""If runs with more than this share of the rows lack a gait, those days could undo any gain."""
+_WORTH_KNOWING = 0.05
+"""The difference in cost that further walking should be able to show, as a share of the cost."""
+_ENOUGH_RUNS = 4
+"""With fewer, Student's interval is over 1.6 times as wide as with many."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether to deploy a policy, and why."""
+
+    answer: str
+    """`yes`, `no`, or `unsure` if the log cannot tell."""
+    headline: str
+    reasons: list[str]
+    """How it compares with its rivals, and how often it falls."""
+    warnings: list[str]
+    """What is wrong with the log, or with the safe gait."""
+    rival: str | None
+    """The rival that is hardest to beat: a gait's name, or `rules`."""
+    more_km: float | None
+    """About how much more walking would settle an `unsure`, if walking alone would."""
+
+
+def fixed_gaits(comparison: Comparison) -> list[Contender]:
+    """Returns a contender for each gait that the log ran."""
+    counts = comparison.problem.cells.counts[0].sum(1).tolist()
+    gaits = enumerate(comparison.problem.gaits)
+    return [comparison.contender(gait, always(code)) for code, gait in gaits if counts[code]]
+
+
+def rules_contender(comparison: Comparison, rules: Rules | None) -> Contender | None:
+    """Returns the contender for a table of rules, if there is one."""
+    return comparison.contender("rules", served(rules, comparison.problem)) if rules else None
+
+
+def is_rival(fixed: Contender) -> bool:
+    """Returns whether a gait was really tried on the logged ground, so that its figures count."""
+    return fixed.direct.untried_share <= TRIED_ENOUGH
+
+
+def judge(comparison: Comparison, fixed: Sequence[Contender], rules: Contender | None) -> Verdict:
+    """Says yes only if the policy is shown to beat every rival, and to be under the fall limit.
+
+    The rivals are the rules, and each fixed gait that was tried on the logged ground.
+    """
+    problem, ours = comparison.problem, comparison.policy.direct
+    rivals = [*filter(None, [rules]), *filter(is_rival, fixed)]
+    gaps = [comparison.difference(rival) for rival in rivals]
+    warnings, limit = list(_warnings(comparison)), problem.settings.max_fall_rate
+    names = ["your rules" if rival is rules else f"always using {rival.name}" for rival in rivals]
+    cheapest = sorted(range(len(rivals)), key=lambda i: rivals[i].direct.nominal_cost)
+    if comparison.has_intervals:
+        cheapest.sort(key=lambda i: -(gaps[i] or Interval(0, 0, 0)).estimate)
+    shown = dict.fromkeys([*cheapest[:1], *([0] if rules else [])])
+    reasons = [_against(comparison, rivals[i], gaps[i], names[i]) for i in shown]
+    reasons.append(_falls(comparison, [(names[i], rivals[i]) for i in shown]))
+
+    def verdict(answer: str, headline: str, more: float | None = None) -> Verdict:
+        km = more and float(f"{more * problem.settings.segment_length / 1000:.2g}")
+        advice = [f"About {km:g} km more of walking like this log's should tell."] if km else []
+        rival = rivals[cheapest[0]].name if rivals else None
+        return Verdict(answer, headline, [*reasons, *advice], warnings, rival, km)
+
+    rows, intervals = len(problem.log), [gap for gap in gaps if gap]
+    if not comparison.has_intervals:
+        headline = "Not yet: there are too few runs to tell. Log as much again on other days."
+        return verdict("unsure", headline, max(rows, _rows_to_clear_limit(comparison)))
+    if not rivals:
+        return verdict("unsure", "Cannot tell: no one gait was tried on all the logged ground.")
+    if doubts := list(doubts_about(comparison, [rivals[i] for i in shown])):
+        warnings[:0] = doubts
+        return verdict("unsure", "Cannot tell: this log does not compare the gaits fairly.")
+    if dearer := [i for i in cheapest if intervals[i].low > 0]:
+        return verdict("no", f"No: it is dearer than {names[dearer[0]]}.")
+    scale = abs(ours.nominal_cost) or 1.0
+    if alike := [
+        i for i in cheapest if intervals[i].high >= 0 and _gains_little(intervals[i], scale)
+    ]:
+        return verdict("no", f"No: it gains nothing over {names[alike[0]]}.")
+    if open_questions := [i for i in cheapest if intervals[i].high >= 0]:
+        more = max(_rows_to_tell(intervals[i], rows, scale) for i in open_questions)
+        headline = f"Not yet: the log shows no gain over {names[open_questions[0]]}."
+        return verdict("unsure", headline, more)
+    gain = f"it is cheaper than {names[cheapest[0]]}"
+    if (ours.fall_chance_high or 0) <= limit:
+        return verdict("yes", f"Yes: {gain}.")
+    if (ours.fall_chance or 0) >= limit:
+        return verdict("no", f"No: {gain}, but it falls too often.")
+    headline = f"Not yet: {gain}, but it may fall too often."
+    return verdict("unsure", headline, _rows_to_clear_limit(comparison))
+
+
+def doubts_about(comparison: Comparison, rivals: Sequence[Contender]) -> Iterator[str]:
+    """Yields each reason why the log cannot compare the policy with these rivals fairly."""
+    contenders = [comparison.policy, *rivals]
+    for contender in contenders:
+        if (share := contender.direct.untried_share) > TRIED_ENOUGH:
+            yield (
+                f"On {share:.0%} of the logged ground, the gait of {contender.name} was never "
+                "tried, so the figures for that are a guess."
+            )
+    use = [contender.occupancy.sum(1).tolist() for contender in contenders]
+    used = [
+        code for code, shares in enumerate(zip(*use, strict=True)) if max(shares) > TRIED_ENOUGH
+    ]
+    lacking = {g: s for g, s in absences(comparison.problem, used).items() if s > _CONFOUNDED}
+    if lacking:
+        yield (
+            f"Gaits are confounded with runs: {max(lacking.values()):.0%} of the rows are from "
+            f"runs that left out {' or '.join(lacking)}, so nothing shows how that would have done "
+            "on those days. Explore in every run."
+        )
+
+
+def _warnings(comparison: Comparison) -> Iterator[str]:
+    problem, terms = comparison.problem, comparison.problem.terms
+    if terms.copied:
+        yield f"{terms.copied:,} rows are copies of others and count once. Run only one logger."
+    if terms.unpriced:
+        yield f"Left out for having only a `cost`, in a log of outcomes: {terms.unpriced:,} rows."
+    count, runs = len(comparison.sizes), effective_runs(comparison.sizes)
+    if round(runs) < _ENOUGH_RUNS:
+        yield (
+            f"There are too few runs to know how much days differ: the log has {count}"
+            + f", which weigh as much as {runs:.2g} of equal length" * (runs < count - 0.5)
+            + "."
+        )
+    if danger := safe_gait_danger(problem):
+        yield (
+            f"The safe gait, {problem.settings.safe_gait}, is not safe: on some of the logged "
+            f"ground it falls or gets stuck in {danger:.0%} of segments."
+        )
+    falls = problem.outlook.forecast.falls
+    if falls and not falls.margin:
+        yield "The log has no tilt, so it cannot show near-falls: only counted falls tell of risk."
+
+
+def _against(comparison: Comparison, rival: Contender, gap: Interval | None, name: str) -> str:
+    scale = abs(rival.direct.nominal_cost) or 1.0
+    if not gap:
+        change = (comparison.policy.direct.nominal_cost - rival.direct.nominal_cost) / scale
+        return f"By the model alone, it costs {_compared(change)} {name}."
+    if gap.low == gap.high == 0:
+        return f"On the logged ground it makes the same choices as {name}."
+    ends = " to ".join(f"{round(end / scale, 3) + 0:+.1%}" for end in (gap.low, gap.high))
+    return f"It costs {_compared(gap.estimate / scale)} {name} (with 95% confidence, from {ends})."
+
+
+def _compared(change: float) -> str:
+    if abs(change) < 0.0005:
+        return "the same as"
+    return f"{abs(change):.1%} {'less' if change < 0 else 'more'} than"
+
+
+def _falls(comparison: Comparison, rivals: Sequence[tuple[str, Contender]]) -> str:
+    ours, settings = comparison.policy.direct, comparison.problem.settings
+    if ours.falls_per_km is None:
+        return "The log has no tilt and no falls in it, so it says nothing of the risk of falling."
+    others = "".join(f"; {r.direct.falls_per_km:.1f} for {name}" for name, r in rivals)
+    return (
+        f"Expect it to fall or get stuck {ours.falls_per_km:.1f} times a kilometre, and at most "
+        f"{ours.falls_per_km_high:.1f} (your limit is "
+        f"{settings.max_fall_rate * 1000 / settings.segment_length:.1f}{others})."
+    )
+
+
+def _gains_little(gap: Interval, scale: float) -> bool:
+    return gap.low > -_WORTH_KNOWING * scale / 2
+
+
+def _rows_to_tell(gap: Interval, rows: int, scale: float) -> float:
+    """An interval narrows with the square root of the number of rows."""
+    target = max(-gap.estimate, _WORTH_KNOWING * scale)
+    return rows * max(((gap.high - gap.estimate) / target) ** 2 - 1, 0.25)
+
+
+def _rows_to_clear_limit(comparison: Comparison) -> float:
+    ours, limit = comparison.policy.direct, comparison.problem.settings.max_fall_rate
+    if ours.fall_chance is None or ours.fall_chance_high is None or ours.fall_chance >= limit:
+        return 0.0
+    excess = (ours.fall_chance_high - ours.fall_chance) / (limit - ours.fall_chance)
+    return len(comparison.problem.log) * max(excess**2 - 1, 0.25)

@@ -1,0 +1,72 @@
+"""Which gaits a policy may choose at each point, or try, and where it may leave its baseline."""
+
+import torch
+from torch import Tensor
+
+from dro_gait.outcomes.forecast import UPPER_LIMIT, Forecast, Risk
+
+_AS_WELL_KNOWN = 2.0
+"""A gait ties with the one that falls least only if its upper limit is within this factor."""
+_ONE_SIDED_95 = 1.645
+_FIRST_TRIES = 3
+"""Fewer rows than this show nothing of how much a gait's tilt varies."""
+
+
+def allowed_gaits(
+    tried: Tensor, permitted: Tensor, safe: Tensor, falls: Risk | None, max_fall_rate: float
+) -> Tensor:
+    """Returns (..., gaits, points): the tried gaits whose upper limit is under `max_fall_rate`.
+
+    Where there is none, it is the gait that falls least, and any that the data cannot tell from
+    it. Where no gait was tried, it is the safe one. The safe gait needs no proof: it is allowed
+    unless it is expected to be over the limit.
+
+    Args:
+        tried: (gaits, points), where a gait's rows can speak for the ground.
+        permitted: (gaits, points), where `forbid` does not rule a gait out.
+        safe: (gaits, 1), true for the safe gait.
+    """
+    usable = _first_of(tried & permitted, safe.expand_as(tried), permitted)
+    if falls is None:
+        return usable
+    pool = usable | safe
+    least = falls.high.masked_fill(~pool, torch.inf).amin(-2, keepdim=True)
+    steadiest = pool & (falls.chance <= least) & (falls.high <= _AS_WELL_KNOWN * least)
+    shown = _first_of(usable & (falls.high <= max_fall_rate), steadiest)
+    return shown | safe & (falls.chance <= max_fall_rate)
+
+
+def departures(forecast: Forecast, choice: Tensor, tried: Tensor, max_fall_rate: float) -> Tensor:
+    """Returns (..., gaits, points), true where the data shows `choice` to be better than a gait.
+
+    It is better if it is cheaper with 95% confidence, or if it is shown to be under the limit on
+    falls and the other gait to be over it. `choice` is (..., 1, points).
+    """
+    cost, error = forecast.nominal, forecast.error
+    gain = cost - cost.gather(-2, choice)
+    better = gain > _ONE_SIDED_95 * error.hypot(error.gather(-2, choice))
+    if falls := forecast.falls:
+        over = falls.chance - UPPER_LIMIT * falls.error > max_fall_rate
+        better |= over & (falls.high.gather(-2, choice) <= max_fall_rate)
+    return better & tried & tried.expand_as(cost).gather(-2, choice)
+
+
+def explorable(falls: Risk, rows: Tensor, max_fall_rate: float) -> Tensor:
+    """Returns (gaits, points), true where nothing seen so far speaks against trying a gait.
+
+    The prior's share of the risk is left out, or a gait would never get the rows that could clear
+    it. What remains must be under the limit, or the lowest of all. `rows` is (gaits, 1).
+    """
+    hazards = falls.hazards
+    imagined = falls.exposed @ (hazards.prior / hazards.exposure)[..., 1:, None]
+    evidence = falls.chance - imagined[..., 0]
+    lowest = evidence.masked_fill(rows < _FIRST_TRIES, torch.inf).amin(0, keepdim=True)
+    return (evidence <= lowest.clamp(min=max_fall_rate)) | (rows < _FIRST_TRIES)
+
+
+def _first_of(*preferences: Tensor) -> Tensor:
+    """At each point, the first of these sets that holds a gait."""
+    *better, chosen = preferences
+    for gaits in reversed(better):
+        chosen = torch.where(gaits.any(-2, keepdim=True), gaits, chosen)
+    return chosen
