@@ -1,11 +1,13 @@
-"""Each preset, unchanged, on a bag with its driver's own topics and types."""
+"""Whole bags: each preset on its driver's own topics and types, and what `import` works around."""
 
+import io
 import math
 import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import PIL.Image
 import pytest
 import zstandard
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -101,3 +103,14 @@ def test_import_says_what_it_worked_around_and_unpacks_a_bag_once(tmp_path, run,
     status, summary, _ = run("import", bag, "-o", "walks.db", "--config", "robot.yaml", "--jobs", 1)
     assert (status, "Added 2 rows" in summary, len(made)) == (0, True, 1)
     assert "distance from the twist: `odom`" in summary
+
+
+def test_compressed_label_images_are_found_in_a_bag(tmp_path):
+    PIL.Image.fromarray(np.full((8, 8), 33, "u1")).save(file := io.BytesIO(), "PNG")
+    data = np.frombuffer(file.getvalue(), "u1")
+    image = make("sensor_msgs/msg/CompressedImage", format="mono8; png compressed", data=data)
+    labels = {"topic": "labels/compressed", "message": image}
+    messages = [s._replace(**labels) if s.topic == "terrain" else s for s in walk([Phase(7)], 20)]
+    settings = Settings(terrain_source="image", labels_preset="rellis3d")
+    log = read_records([record(tmp_path / "walk", messages)], settings).log
+    assert log.terrain.tolist() == [[0, 0, 1, 0]] * 2
