@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from dro_gait.config import Settings, column_name
+from dro_gait.config import column_name
+from dro_gait.config.cost import CostSettings
 from dro_gait.errors import DroGaitError, describe
 from dro_gait.files import check_writable, make_writable_folder
 from dro_gait.storage import schema
@@ -35,7 +36,7 @@ class Writer:
     `patience` is how many seconds it waits for another program to release the file.
     """
 
-    def __init__(self, path: Path, settings: Settings, patience: float = 1.0) -> None:
+    def __init__(self, path: Path, settings: CostSettings, patience: float = 1.0) -> None:
         if path.suffix != ".db":
             raise DroGaitError(f"the dataset {path} needs a name that ends in .db")
         self.path, self._settings, self._patience = path, settings, patience
@@ -139,7 +140,7 @@ def layout(path: Path) -> dict[str, object]:
     return {"terrains": terrains, "segment_length": min(filter(None, lengths), default=None)}
 
 
-def read(path: Path, settings: Settings, *, extras: bool = True) -> Records:
+def read(path: Path, settings: CostSettings, *, extras: bool = True) -> Records:
     """Reads a dataset of any format, and leaves the file as it is.
 
     Without `extras`, columns that neither training nor evaluation uses are left out.
@@ -212,7 +213,7 @@ def _transaction(db: sqlite3.Connection, path: Path) -> Iterator[None]:
         yield
 
 
-def _check(db: sqlite3.Connection, path: Path, settings: Settings) -> None:
+def _check(db: sqlite3.Connection, path: Path, settings: CostSettings) -> None:
     if set(terrains := schema.terrains(db, path)) != set(settings.terrains):
         raise DroGaitError(
             f"{path} has the classes {', '.join(terrains)}, not {', '.join(settings.terrains)}: "

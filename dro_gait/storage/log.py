@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dro_gait.arrays import Floats, Indices, Mask
-from dro_gait.config import MAX_GAITS, Settings, column_name
+from dro_gait.config import MAX_GAITS, column_name
+from dro_gait.config.cost import CostSettings
 from dro_gait.config.robot import ObservationSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.recording import cost
@@ -143,7 +144,7 @@ def checked_log(
     gait: Labels,
     run: Labels | None,
     numbers: Mapping[str, Floats],
-    settings: Settings,
+    settings: CostSettings,
     place: Callable[[int], str] = "row {}".format,
 ) -> Log:
     """Builds a log from the columns of any source, and refuses the first bad row by its `place`.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dro_gait.arrays import Floats, Indices, Mask
-from dro_gait.config import Settings
+from dro_gait.config.cost import CostSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.recording.cost import constant
 from dro_gait.recording.segment import Segment
@@ -77,7 +77,9 @@ class Records:
     warnings: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, segments: Sequence[Segment], name: str, run: Run, settings: Settings) -> "Records":
+    def of(
+        cls, segments: Sequence[Segment], name: str, run: Run, settings: CostSettings
+    ) -> "Records":
         """Builds the records of the run called `name` from its segments."""
         keys = dict.fromkeys(key for segment in segments for key in segment.outcomes)
         columns = {key: [s.outcomes.get(key) for s in segments] for key in keys}
@@ -126,7 +128,7 @@ class Records:
         found = self.log.outcomes.get(name, self.extras.get(name))
         return constant(np.nan, len(self.log)) if found is None else found
 
-    def numbers(self, settings: Settings) -> dict[str, Floats]:
+    def numbers(self, settings: CostSettings) -> dict[str, Floats]:
         """Returns every numeric column, by name."""
         log = self.log
         observed = dict(zip(settings.observed, log.observations.T, strict=True))
@@ -139,13 +141,13 @@ class Records:
         return replace(self, log=self.log.take(rows), extras=extras)
 
 
-def extras_among(numbers: Mapping[str, Floats], settings: Settings) -> dict[str, Floats]:
+def extras_among(numbers: Mapping[str, Floats], settings: CostSettings) -> dict[str, Floats]:
     """Returns those of the columns that a `Log` does not hold."""
     used = ("propensity", *settings.observed, *settings.outcome_names)
     return {name: values for name, values in numbers.items() if name not in used}
 
 
-def check_comparable(runs: Mapping[str, Run], settings: Settings, place: object) -> None:
+def check_comparable(runs: Mapping[str, Run], settings: CostSettings, place: object) -> None:
     """Refuses runs whose costs were not measured alike, and over the same distance."""
     for length in {run.segment_length for run in runs.values()} - {None, settings.segment_length}:
         raise DroGaitError(

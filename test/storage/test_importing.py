@@ -16,9 +16,10 @@ HEADER = "sand,gravel,mud,rock,gait,energy,tilt"
 
 
 def test_a_log_survives_every_format_and_is_never_added_twice(run, tmp_path):
+    rows = len(EXAMPLE_LOG.read_text().splitlines()) - 1
     original, source = read_records([EXAMPLE_LOG], Settings()).log, EXAMPLE_LOG
     for name in ("a.db", "b.parquet", "c.csv", "d.db"):
-        assert "Added 2,000 rows" in run("import", source, "-o", name)[1]
+        assert f"Added {rows:,} rows" in run("import", source, "-o", name)[1]
         assert "Added 0 rows" in run("import", EXAMPLE_LOG, source, "-o", name)[1]
         log = read_records([source := tmp_path / name], Settings()).log
         assert (log.run.names, log.gait.codes.tolist()) == (

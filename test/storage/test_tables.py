@@ -205,7 +205,7 @@ def test_ground_that_is_half_unknown_is_not_sand(read, rule, row):
     assert list(served) == ["crawl", "trot"]
 
 
-@pytest.mark.parametrize("outcomes", [{}])
+@pytest.mark.parametrize("outcomes", [{}, {"duration": {"weight": 0.5}}])
 def test_timing_and_run_facts_survive_every_format(tmp_path, outcomes):
     settings = Settings(outcomes=outcomes)
     names = "duration,distance,shift,tilt_reference"

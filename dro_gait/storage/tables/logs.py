@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from dro_gait.arrays import Floats
-from dro_gait.config import Settings, column_name
+from dro_gait.config import column_name
+from dro_gait.config.cost import CostSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.files import write_durably
 from dro_gait.storage.log import Labels, checked_log
@@ -33,7 +34,7 @@ _FLAG_WORDS = {
 """A column with such a word in its name may be the flag, and ignoring it would hide failures."""
 
 
-def read(path: Path, settings: Settings, *, exclusively: bool = False) -> Records:
+def read(path: Path, settings: CostSettings, *, exclusively: bool = False) -> Records:
     """Reads a log from a CSV or Parquet file, with a warning for what it leaves out.
 
     `exclusively` refuses to leave anything out, which writing the table back would lose.
@@ -136,7 +137,7 @@ def _runs(run: Labels, facts: Mapping[str, Labels | Floats]) -> dict[str, Run]:
     }
 
 
-def write(path: Path, records: Records, settings: Settings) -> None:
+def write(path: Path, records: Records, settings: CostSettings) -> None:
     """Replaces `path` atomically with a table of the records, as CSV or Parquet by its name."""
     log = records.log
     runs = [records.runs[name] for name in log.run.names]
