@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dro_gait.evaluation.assessment import STRETCHES
+from dro_gait.evaluation.assessment import RADIUS_SCALES
 from dro_gait.report.drawing import GREY, INK, embedded, shortened
 
 
@@ -16,13 +16,13 @@ def draw_sweep(
     colours: Mapping[str, str],
 ) -> str:
     figure, axes = _chart("All radii, times", "Worst-case cost")
-    axes.plot(STRETCHES, policy, "o-", color=INK, linewidth=2.2, label="This policy", zorder=3)
-    axes.plot(STRETCHES, non_robust, "s--", color=GREY, label="Non-robust policy")
+    axes.plot(RADIUS_SCALES, policy, "o-", color=INK, linewidth=2.2, label="This policy", zorder=3)
+    axes.plot(RADIUS_SCALES, non_robust, "s--", color=GREY, label="Non-robust policy")
     for (gait, costs), marker in zip(fixed.items(), "^vD", strict=False):
         label = f"Always {shortened(gait)}"
-        axes.plot(STRETCHES, costs, marker=marker, color=colours[gait], label=label)
+        axes.plot(RADIUS_SCALES, costs, marker=marker, color=colours[gait], label=label)
     axes.axvline(1, color=GREY, linewidth=0.6, linestyle=":")
-    axes.set_xticks(STRETCHES, [f"{stretch:g}" for stretch in STRETCHES])
+    axes.set_xticks(RADIUS_SCALES, [f"{stretch:g}" for stretch in RADIUS_SCALES])
     axes.legend()
     return embedded(figure)
 

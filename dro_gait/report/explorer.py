@@ -9,7 +9,7 @@ from dro_gait.arrays import Floats
 from dro_gait.report.maps import TRIANGLE
 from dro_gait.serving.policy import Policy
 from dro_gait.terrain.lattice import Lattice
-from dro_gait.training.problem import Problem
+from dro_gait.training.problem import Problem, table
 
 _UNKNOWN = 2**16 - 1
 
@@ -17,6 +17,7 @@ _UNKNOWN = 2**16 - 1
 def explorer_data(policy: Policy, problem: Problem) -> dict[str, Any]:
     """Choices and worst cases are the policy's own. Expected costs and falls are the log's."""
     space, settings = policy.space, policy.settings
+    forecast = problem.outlook.forecast
     point = problem.support.space.locate(space.points)
     columns = [problem.gaits.index(gait) if gait in problem.gaits else -1 for gait in policy.gaits]
 
@@ -38,8 +39,10 @@ def explorer_data(policy: Policy, problem: Problem) -> dict[str, Any]:
         "familiar": _encoded(np.packbits(policy.familiar)),
         "allowed": _encoded(np.packbits(policy.allowed)),
         "worst": _quantised(policy.worst_costs),
-        "expected": _quantised(at_points(problem.model.nominal)),
-        "fall": _quantised(at_points(problem.model.fall)),
+        "expected": _quantised(at_points(table(forecast.nominal))),
+        "fall": _quantised(
+            at_points(table(forecast.falls.chance if forecast.falls else forecast.nominal * np.nan))
+        ),
     }
 
 

@@ -10,6 +10,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from dro_gait.arrays import Floats, Indices
+from dro_gait.recording import cost
 from dro_gait.report.drawing import INK, embedded, shortened
 from dro_gait.serving.policy import Policy
 from dro_gait.training.problem import Problem
@@ -32,7 +33,7 @@ class Map(NamedTuple):
 
 
 def draw_maps(policy: Policy, problem: Problem, colours: Mapping[str, str]) -> Iterator[Map]:
-    log, failed = problem.log, problem.model.terms.fell | problem.model.terms.stuck
+    log, failed = problem.log, cost.failed(problem.log.outcomes, problem.settings)
     faces, generator = _faces(log.terrain.mean(0)), np.random.default_rng(0)
     rows = np.concatenate(
         [
