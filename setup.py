@@ -30,7 +30,7 @@ setup(
         "matplotlib>=3.6",
         "mcap>=1.1",
         "numpy>=1.21",
-        "Pillow>=9.0",
+        "Pillow>=9.1",
         "POT>=0.9.4",
         "pyarrow>=14",
         "PyYAML>=5.4",

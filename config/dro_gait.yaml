@@ -27,7 +27,7 @@
       model: ""                          # from `dro-gait terrain fit`; if empty, no camera
       region: [0.25, 0.5, 0.75, 1.0]     # left, top, right, bottom, as shares of the image
       rate: 5.0                          # Hz at which frames are classified, at most
-      threads: 1                         # CPU threads of the node; 0 is every core
+      threads: 1                         # CPU threads for a frame; 0 is every core
       device: auto                       # or cpu, cuda
     cloud:                               # terrain_node: context from a point cloud
       strip: [0.5, 1.5, 0.6]             # near end, far end and width of the ground ahead, m
