@@ -1,23 +1,22 @@
-"""Points on a regular grid, where squared distance splits into one pass per axis."""
+"""Solves for points on a regular grid, where squared distance splits into one pass for each axis.
+
+The soft maximum is a separable convolution: see Solomon and others, "Convolutional Wasserstein
+distances" (2015). The hard one is a distance transform: see Felzenszwalb and Huttenlocher,
+"Distance transforms of sampled functions" (2012).
+"""
 
 import math
 
 import torch
 from torch import Tensor
 
-from dro_gait.robust.geometry import Moves, Response, exponentiate
-
-# Stands for the log of zero on cells outside the support: −inf less −inf would be NaN.
-_ABSENT = -1e200
-
-_Sums = tuple[Tensor, Tensor, Tensor]
-"""Each source's log of the sum over targets, the mass that arrives in each cell, and its cost."""
+from dro_gait.robust.geometry import Moves, Response
 
 
 class Grid:
     """A `SoftGeometry` on the points `spacing * cells`, for distinct integer `cells`, (m, k).
 
-    A response takes k passes over the enclosing cube of side s, so k·s^(k+1) steps in place of m².
+    A response takes k passes over the enclosing cube of side s, so k·s^(k+1) steps in place of n·m.
     """
 
     def __init__(self, cells: Tensor, spacing: float, sources: Tensor, mass: Tensor) -> None:
@@ -32,66 +31,49 @@ class Grid:
         self._axis_cost = (ticks[:, None] - ticks) ** 2
 
     def best_moves(self, loss: Tensor, multiplier: float) -> Moves:
+        """Returns each source's best target, by maximising along one axis after another."""
         price = multiplier * self._axis_cost
-        passes = [self._lines(self._cube(loss, -math.inf))]
+        passes = [self._as_rows(self._cube(loss, -math.inf))]
         for _ in range(self._axes - 1):
-            passes.append(self._lines((passes[-1] - price[:, None, :]).amax(2)))
+            passes.append(self._as_rows((passes[-1] - price[:, None, :]).amax(2)))
         # Tracing the sources back through the passes is cheaper than an argmax for every cell.
         cell, cost = self._source_index, torch.zeros_like(self.mass)
-        for lines in reversed(passes):
-            tick, line = cell // len(lines), cell % len(lines)
-            choice = (lines[line] - price[tick]).max(1).indices
-            cell, cost = line * self._side + choice, cost + self._axis_cost[tick, choice]
+        for rows in reversed(passes):
+            tick, row = cell // len(rows), cell % len(rows)
+            choice = (rows[row] - price[tick]).max(1).indices
+            cell, cost = row * self._side + choice, cost + self._axis_cost[tick, choice]
         return Moves(self._point_in_cell[cell], cost)
 
-    def soft_response(
-        self, loss: Tensor, multiplier: Tensor, eta: Tensor, *, narrow: bool = False
-    ) -> Response:
-        top, through = loss.max().detach(), self._multiply if narrow else self._add_logs
-        totals, arrivals, transport = through(
-            eta * (loss.detach() - top), -eta * multiplier.detach() * self._axis_cost
-        )
-        gains = top + (totals - math.log(len(loss))) / eta
-        return Response(gains, arrivals.flatten()[self._index], transport)
+    def soft_response(self, loss: Tensor, multiplier: Tensor, eta: Tensor) -> Response:
+        """Returns the soft maximum, by convolving exp(ηl) with the kernel exp(−ηλc).
 
-    def _multiply(self, scores: Tensor, log_kernel: Tensor) -> _Sums:
-        kernel, cubes = log_kernel.exp(), [self._cube(scores.exp(), 0.0)]
+        The sums are not in the log domain, so η (max l − min l) must be at most `MAX_EXPONENT`.
+        That is not checked, since checking would make the host wait for a GPU.
+        """
+        loss, top = loss.detach(), loss.max().detach()
+        kernel = (-eta * multiplier.detach() * self._axis_cost).exp()
+        cubes = [self._cube((eta * (loss - top)).exp(), 0.0)]
         for _ in range(self._axes):
-            cubes.append(kernel @ self._lines(cubes[-1]).T)
+            cubes.append(kernel @ self._as_rows(cubes[-1]).T)
         totals = cubes.pop().flatten()[self._source_index]
-        shares, pairs = self._spread(self.mass / totals), torch.zeros_like(kernel)
+
+        # The same passes in reverse carry each source's mass to its targets.
+        shares = torch.zeros_like(cubes[0]).index_copy_(0, self._source_index, self.mass / totals)
+        kernel_gradient = torch.zeros_like(kernel)
         for cube in reversed(cubes):
             shares = shares.view(self._side, -1)
-            pairs.addmm_(shares, self._lines(cube))
+            kernel_gradient.addmm_(shares, self._as_rows(cube))
             shares = shares.T @ kernel
-        return totals.log(), shares.flatten() * cubes[0], (pairs * kernel * self._axis_cost).sum()
-
-    def _add_logs(self, scores: Tensor, log_kernel: Tensor) -> _Sums:
-        lines, passes = self._lines(self._cube(scores, _ABSENT)), []
-        for _ in range(self._axes - 1):
-            odds = log_kernel[..., None] + lines.T.contiguous()
-            logs, total = exponentiate(odds)
-            lines = self._lines(logs)
-            passes.append((odds, total))
-        # The last pass is needed only at the sources, which are a small part of the cube.
-        tick, line = self._source_index // len(lines), self._source_index % len(lines)
-        logs, total = exponentiate(moves := log_kernel[tick] + lines[line])
-        moves *= (self.mass / total)[:, None]
-        transport = moves.flatten() @ self._axis_cost[tick].flatten()
-        flow = torch.zeros_like(lines).index_add_(0, line, moves)
-        for odds, total in reversed(passes):
-            odds *= (flow.reshape(self._side, -1) / total)[:, None]
-            transport += (odds.sum(2) * self._axis_cost).sum()
-            flow = odds.sum(0).T
-        return logs, flow, transport
+        return Response(
+            gains=top + (totals.log() - math.log(len(loss))) / eta,
+            distribution=(shares.flatten() * cubes[0])[self._index],
+            transport=(kernel_gradient * kernel * self._axis_cost).sum(),
+        )
 
     def _cube(self, values: Tensor, fill: float) -> Tensor:
+        """Returns the flattened cube with the points' values in their cells, and `fill` between."""
         return values.new_full((self._side**self._axes,), fill).index_copy_(0, self._index, values)
 
-    def _spread(self, values: Tensor) -> Tensor:
-        """The sources' values, in a cube of zeros."""
-        return values.new_zeros(self._side**self._axes).index_copy_(0, self._source_index, values)
-
-    def _lines(self, cube: Tensor) -> Tensor:
+    def _as_rows(self, cube: Tensor) -> Tensor:
         """A pass reduces the last axis and puts its result first, so k passes restore the order."""
         return cube.reshape(-1, self._side)

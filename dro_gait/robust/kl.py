@@ -1,4 +1,12 @@
-"""The KL ball: min over λ ≥ 0 of ελ + λ log E exp(l/λ). Mass is reweighted, and never moves."""
+"""Solves the KL ball, in which mass is reweighted and never moves.
+
+The worst expected loss within ε nats is the dual
+
+    min over λ ≥ 0 of ελ + λ log E exp(l/λ).
+
+See Hu and Hong, "Kullback-Leibler divergence constrained distributionally robust optimization"
+(2013).
+"""
 
 from collections.abc import Sequence
 
@@ -11,21 +19,28 @@ Term = tuple[Tensor, Tensor]
 """The values that a term takes and their masses, both (..., atoms)."""
 
 _TINY = torch.tensor(1e-30, dtype=torch.float64)
+"""It keeps the logarithm of a constant loss's range finite."""
 
 
 def soft_mean(loss: Tensor, mass: Tensor, temperature: Tensor) -> Tensor:
-    """T log E exp(l/T) over the last axis: the mean at a high T, and the maximum at a low one."""
+    """Returns T log E exp(l/T), which is the mean at a high T and the maximum at a low one.
+
+    `loss` and `mass` are (..., atoms), and `temperature` and the result are (...).
+    """
     return temperature * (loss / temperature[..., None] + mass.log()).logsumexp(-1)
 
 
 def reweight(loss: Tensor, mass: Tensor, temperature: float) -> tuple[Tensor, float]:
-    """The weights that attain `soft_mean`, and their divergence from a `mass` with no zeros."""
+    """Returns the weights that attain `soft_mean`, and their divergence from a positive `mass`."""
     weights = ((loss - loss.max()) / max(temperature, 1e-300) + mass.log()).softmax(0)
     return weights, float(torch.xlogy(weights, weights / mass).sum())
 
 
 def of_sum(terms: Sequence[Term], epsilon: float) -> Tensor:
-    """The worst case of a sum of independent terms, for a batch. Their soft means add up."""
+    """Returns the worst case of a sum of independent terms, as (...) for a batch.
+
+    Their soft means add up, so the dual is min over λ of ελ + Σ λ log E exp(lₖ/λ).
+    """
 
     def dual(multiplier: Tensor) -> Tensor:
         return sum((soft_mean(*term, multiplier) for term in terms), epsilon * multiplier)
@@ -34,7 +49,7 @@ def of_sum(terms: Sequence[Term], epsilon: float) -> Tensor:
 
 
 def exact(nominal: Tensor, loss: Tensor, epsilon: float) -> WorstCase:
-    """The highest expected `loss` within `epsilon` nats of `nominal`."""
+    """Returns the highest expected `loss` within `epsilon` nats of `nominal`. Both are (m,)."""
     held = nominal > 0
 
     def respond(multiplier: float) -> Plan:

@@ -1,4 +1,8 @@
-"""The papers' BSGD: the smoothed dual on a sample of the data and a sample of the support."""
+"""Samples both the data and the support, for biased stochastic gradient descent (BSGD).
+
+See Shen, Xu and Zavlanos, "Wasserstein distributionally robust policy evaluation and learning for
+contextual bandits" (TMLR 2024).
+"""
 
 import torch
 from torch import Tensor
@@ -9,10 +13,10 @@ from dro_gait.robust.cloud import Cloud, squared_distance
 def sample(
     points: Tensor, nominal: Tensor, sources: int, targets: int, generator: torch.Generator
 ) -> tuple[Tensor, Cloud]:
-    """The indices of the sampled targets, and a geometry for the loss at just those.
+    """Returns the indices of a sample of (m, d) points, and a geometry for the loss at just those.
 
     The log of a sampled mean is biased, and so is the gradient, by less as `targets` grows.
-    `nominal` is on the CPU, as `generator` is, so that a seed gives one sample on every device.
+    `nominal`, (m,), is on the CPU with `generator`, so that a seed gives one sample on any device.
     """
     start = nominal.multinomial(sources, replacement=True, generator=generator).to(points.device)
     end = torch.randint(len(points), (targets,), generator=generator).to(points.device)

@@ -1,4 +1,4 @@
-"""Minimising a dual over its one multiplier, which every ball needs."""
+"""Minimises a dual over its one multiplier λ, which every ball needs."""
 
 import math
 from collections.abc import Callable
@@ -15,14 +15,17 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 @dataclass(frozen=True)
 class WorstCase:
+    """The highest expected loss within a ball, and the distribution that attains it."""
+
     value: float
     multiplier: float
     """The dual's λ: the loss gained by one more unit of budget."""
     distribution: NDArray[np.float64]
+    """The worst distribution on the support, (m,)."""
 
 
 class Plan(NamedTuple):
-    """One of the adversary's options. Its line in the dual is gain + λ(ε − spent)."""
+    """An option of the adversary, whose line in the dual is gain + λ(ε − spent)."""
 
     gain: float
     spent: float
@@ -30,11 +33,12 @@ class Plan(NamedTuple):
 
 
 def best_plan(respond: Callable[[float], Plan], stay: Plan, epsilon: float) -> WorstCase:
-    """The highest gain within `epsilon`, where `respond(λ)` maximises gain − λ·spent.
+    """Returns the highest gain within `epsilon`, where `respond(λ)` maximises gain − λ·spent.
 
     The dual is the upper envelope of the plans' lines. The search keeps a plan within the budget
     and one over it, and asks for a better one where their lines cross. When there is none, the
-    mixture of the two that spends the budget attains the dual's value.
+    mixture of the two that spends the budget attains the dual's value. This is the method of
+    Kelley, "The cutting-plane method for solving convex programs" (1960), in one dimension.
     """
     within, over = stay, respond(0.0)
     if over.spent <= epsilon:
@@ -56,8 +60,9 @@ def best_plan(respond: Callable[[float], Plan], stay: Plan, epsilon: float) -> W
 
 
 def least_duals(dual: Callable[[Tensor], Tensor], scale: Tensor, rounds: int = 20) -> Tensor:
-    """The minima of a batch of duals, by golden section over log λ within e^±9 of `scale`.
+    """Returns the minima of a batch of duals, by golden-section search over log λ.
 
+    It looks within a factor of e⁹ of `scale`, and 20 rounds find λ to about a part in a thousand.
     Any λ gives a valid bound, so a rough search can only err on the safe side.
     """
     near, far = scale.log() - 9, scale.log() + 9

@@ -1,4 +1,4 @@
-"""`worst_case`: the solvers behind one call that takes arrays."""
+"""Offers the solvers of every ball through one call that takes arrays, `worst_case`."""
 
 import math
 
@@ -16,7 +16,7 @@ from dro_gait.robust.search import WorstCase
 BALLS = ("wasserstein", "unbalanced", "kl", "erm")
 MAX_POINTS = 10**7
 MAX_PAIRS = 10**10
-"""They take no memory, but at this many two cores need minutes."""
+"""Pairs of a source and a target take no memory, but at this many two cores need minutes."""
 
 
 def worst_case(
@@ -31,7 +31,10 @@ def worst_case(
     penalty: ArrayLike | None = None,
     cost: ArrayLike | None = None,
 ) -> WorstCase:
-    """The highest expected loss over distributions on `support` within `epsilon` of `nominal`.
+    """Returns the highest expected loss over distributions within `epsilon` of `nominal`.
+
+    That is the maximum of Σ q(ζ) loss(ζ) over the distributions q on `support` that lie in the
+    ball. The modules `wasserstein`, `unbalanced` and `kl` give each ball's dual and its source.
 
     Args:
         loss: (m,), the loss at each point.

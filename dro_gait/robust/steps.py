@@ -1,4 +1,4 @@
-"""The Wasserstein ball in continuous space, for a loss that is a slope plus cliffs."""
+"""Solves the Wasserstein ball in continuous space, for a linear loss plus step penalties."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,33 +9,36 @@ from torch.nn.functional import pad
 
 
 class StepPenalty(NamedTuple):
-    """Atom i holds `mass[..., i]`, and adds `height` to the loss if moved by `distance[..., i]`."""
+    """A rise of the loss by `height` at a limit, and the atoms of mass that are short of it.
+
+    Atom i holds `mass[..., i]`, and reaches the limit if it is moved by `distance[..., i]`.
+    """
 
     mass: Tensor
     distance: Tensor
     height: float
 
 
-def step_margin(cliffs: Sequence[StepPenalty], slope: Tensor, *, ordered: bool = False) -> Tensor:
-    """How far a unit budget of squared distance can raise the expected loss, for a batch.
+def step_margin(steps: Sequence[StepPenalty], slope: Tensor, *, ordered: bool = False) -> Tensor:
+    """Returns how far a unit budget of squared distance can raise the expected loss, as (...).
 
-    Each cliff has an axis of its own. Along the other axes the loss is linear, with a gradient of
-    length `slope`. The margin is the dual
+    Each step has an axis of its own. Along the other axes the loss is linear, with a gradient of
+    length `slope`, (...). The margin is the dual of `wasserstein`, which here is
 
         min over λ ≥ 0 of λ + slope²/(4λ) + Σ mass · max(0, height − λ distance²).
 
-    It needs no support and no search: between the prices at which two atoms go over their cliffs,
-    the minimum has a closed form.
+    It needs no support and no search: between the prices at which two atoms cross their limits,
+    the minimum has a closed form. `ordered` promises falling height/distance², and saves a sort.
 
-    >>> cliff = StepPenalty(mass=torch.ones(1), distance=torch.tensor([4.0]), height=20.0)
-    >>> float(step_margin([cliff], slope=torch.tensor(0.0)))  # 20 / 4²
+    >>> step = StepPenalty(mass=torch.ones(1), distance=torch.tensor([4.0]), height=20.0)
+    >>> float(step_margin([step], slope=torch.tensor(0.0)))  # 20 / 4²
     1.25
     """
-    if not cliffs:
+    if not steps:
         return slope
-    mass = torch.cat([cliff.mass for cliff in cliffs], -1)
-    effort = torch.cat([cliff.distance for cliff in cliffs], -1).square_().clamp_(1e-12, 1e12)
-    height = torch.cat([mass.new_full(cliff.mass.shape[-1:], cliff.height) for cliff in cliffs])
+    mass = torch.cat([step.mass for step in steps], -1)
+    effort = torch.cat([step.distance for step in steps], -1).square_().clamp_(1e-12, 1e12)
+    height = torch.cat([mass.new_full(step.mass.shape[-1:], step.height) for step in steps])
     price, spending = height / effort, mass * effort
     if not ordered:
         price, order = price.sort(dim=-1, descending=True)

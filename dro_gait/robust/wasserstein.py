@@ -1,4 +1,13 @@
-"""The Wasserstein ball: min over λ ≥ 0 of ελ + E φ(ξ), exact and smoothed."""
+"""Solves the Wasserstein ball, in which mass moves between the points of a finite support.
+
+The worst expected loss within a budget ε of transport cost is the dual
+
+    min over λ ≥ 0 of ελ + E φ(ξ),  where φ(ξ) = max over ζ of l(ζ) − λc(ξ, ζ).
+
+See Blanchet and Murthy, "Quantifying distributional model risk via optimal transport" (2019). The
+smoothed form is that of Shen, Xu and Zavlanos, "Wasserstein distributionally robust policy
+evaluation and learning for contextual bandits" (TMLR 2024).
+"""
 
 import math
 
@@ -10,19 +19,19 @@ from dro_gait.robust.search import Plan, WorstCase, best_plan
 
 
 def exact(geometry: Geometry, loss: Tensor, epsilon: float) -> WorstCase:
-    """The highest expected `loss` within a transport budget of `epsilon`."""
+    """Returns the highest expected value of an (m,) `loss` within the budget `epsilon`."""
 
     def respond(multiplier: float) -> Plan:
-        return moving(loss, geometry.mass, *geometry.best_moves(loss, multiplier))
+        return moving_plan(loss, geometry.mass, *geometry.best_moves(loss, multiplier))
 
-    return best_plan(respond, staying(geometry, loss), epsilon)
+    return best_plan(respond, staying_plan(geometry, loss), epsilon)
 
 
 def smoothed(geometry: SoftGeometry, loss: Tensor, epsilon: float, eta: float) -> WorstCase:
-    """The minimum of `smoothed_dual` over λ."""
+    """Returns the minimum of `smoothed_dual` over λ."""
     return best_plan(
-        lambda multiplier: spreading(geometry, loss, multiplier, eta),
-        staying(geometry, loss, eta),
+        lambda multiplier: spreading_plan(geometry, loss, multiplier, eta),
+        staying_plan(geometry, loss, eta),
         epsilon,
     )
 
@@ -36,23 +45,25 @@ def smoothed_dual(
     *,
     narrow: bool = False,
 ) -> Tensor:
-    """ελ + E φ(ξ) with a soft maximum in φ, differentiable once in `loss` and `multiplier`.
+    """Returns ελ + E φ(ξ), with φ(ξ) = (1/η) log mean over ζ of exp(η(l(ζ) − λc(ξ, ζ))).
 
+    `loss` is (m,), and λ and η are scalars. The result is differentiable once in the loss and λ.
     It lies up to log(m)/η below the exact dual, so it is for training and is no upper bound.
     """
-    response = geometry.soft_response(loss, multiplier, eta, narrow=narrow)
+    response = geometry.soft_response(loss, multiplier, eta)
     # Zero in value; it hands the response's gradients to autograd, which then keeps no tiles.
     linear = response.distribution @ loss - response.transport * multiplier
     return epsilon * multiplier + geometry.mass @ response.gains + (linear - linear.detach())
 
 
-def moving(loss: Tensor, mass: Tensor, target: Tensor, cost: Tensor) -> Plan:
+def moving_plan(loss: Tensor, mass: Tensor, target: Tensor, cost: Tensor) -> Plan:
+    """Returns the plan that sends each source's `mass` to its `target`, at its `cost`."""
     distribution = torch.zeros_like(loss).index_add_(0, target, mass)
     return Plan(float(mass @ loss[target]), float(mass @ cost), distribution)
 
 
-def spreading(geometry: SoftGeometry, loss: Tensor, multiplier: float, eta: float) -> Plan:
-    """The soft maximum's plan. Its gain is net of the entropy that it gives up."""
+def spreading_plan(geometry: SoftGeometry, loss: Tensor, multiplier: float, eta: float) -> Plan:
+    """Returns the soft maximum's plan, whose gain is net of the entropy that it gives up."""
     gains, distribution, transport = geometry.soft_response(
         loss, loss.new_tensor(multiplier), loss.new_tensor(eta)
     )
@@ -60,6 +71,7 @@ def spreading(geometry: SoftGeometry, loss: Tensor, multiplier: float, eta: floa
     return Plan(float(gain), float(transport), distribution)
 
 
-def staying(geometry: Geometry, loss: Tensor, eta: float = math.inf) -> Plan:
-    plan = moving(loss, geometry.mass, geometry.sources, 0 * geometry.mass)
+def staying_plan(geometry: Geometry, loss: Tensor, eta: float = math.inf) -> Plan:
+    """Returns the plan that moves nothing. Under a soft maximum it gives up log(m)/η."""
+    plan = moving_plan(loss, geometry.mass, geometry.sources, 0 * geometry.mass)
     return plan._replace(gain=plan.gain - math.log(len(loss)) / eta)

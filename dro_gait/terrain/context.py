@@ -1,4 +1,4 @@
-"""Numbers such as speed or slope, scaled to stand beside terrain fractions."""
+"""Scales context, such as speed or slope, so that it can stand beside terrain fractions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import numpy as np
 from dro_gait.arrays import Floats, Mask
 from dro_gait.errors import DroGaitError
 
-_STRAY = 0.005
+_TRIMMED = 0.005
 """The share of rows at each end that a range leaves out, so that one glitch cannot stretch it."""
 _MARGIN = 0.1
 """How far past its range a context is still served, as a share of the range."""
@@ -23,9 +23,10 @@ class Ranges:
 
     @classmethod
     def of(cls, context: Floats, names: Sequence[str]) -> "Ranges":
+        """Returns the ranges of a log's (rows, contexts) numbers, none of which may be constant."""
         if not names:
             return NO_CONTEXT
-        ends = np.quantile(context, [_STRAY, 1 - _STRAY], axis=0)
+        ends = np.quantile(context, [_TRIMMED, 1 - _TRIMMED], axis=0)
         for name, low, high in zip(names, *ends, strict=True):
             if low == high:
                 raise DroGaitError(
@@ -34,6 +35,7 @@ class Ranges:
         return cls(ends)
 
     def scale(self, observations: Floats) -> Floats:
+        """Returns the inputs for (..., columns) observations. An unknown context becomes −1."""
         if not self.ends.size:
             return observations
         low, high = self.ends
@@ -51,6 +53,7 @@ class Ranges:
         return np.concatenate([inputs[..., : -len(low)], context], -1)
 
     def cover(self, inputs: Floats) -> Mask:
+        """Returns which of (..., columns) inputs have every context in or near its range."""
         context = inputs[..., inputs.shape[-1] - self.ends.shape[1] :]
         return np.asarray((abs(context - 0.5) <= 0.5 + _MARGIN).all(-1))
 

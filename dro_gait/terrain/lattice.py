@@ -1,14 +1,22 @@
-"""Every mixture of up to four classes in steps of 1/divisions."""
+"""Provides the support for up to four classes, a regular lattice of their mixtures."""
 
 import numpy as np
 
 from dro_gait.arrays import Floats, Indices
 
 MAX_CLASSES = 4
-_CHUNK = 2**16
+"""Up to four classes, the lattice fits a cube of three axes with its distances unchanged."""
+_CHUNK = 2**14
+"""Rows that are handled at once, so that their columns stay in a CPU's cache."""
 
 
 class Lattice:
+    """Every mixture whose fractions are multiples of 1/`divisions`. `points` is (m, classes).
+
+    Its cells are the simplices of Freudenthal's triangulation: see Lovejoy, "Computationally
+    feasible bounds for partially observed Markov decision processes" (1991).
+    """
+
     def __init__(self, classes: int, divisions: int) -> None:
         self.divisions = divisions
         # A point is addressed by its running totals, of which the last is always `divisions`.
@@ -24,7 +32,7 @@ class Lattice:
 
     @property
     def cells(self) -> Indices:
-        """Integer coordinates on at most three axes, with the same distances as the counts."""
+        """The points as integers on at most three axes, at `divisions` times their distances."""
         if self._counts.shape[1] < MAX_CLASSES:
             return self._counts
         return self._counts[:, [0, 0, 1]] + self._counts[:, [1, 2, 2]]
@@ -35,7 +43,7 @@ class Lattice:
         return float(self._counts.shape[1] / 4 / self.divisions**2)
 
     def locate(self, fractions: Floats) -> Indices:
-        """The point that each mixture rounds to: less than a step away in every class."""
+        """Returns the point that each mixture rounds to, less than a step away in every class."""
         # Just over a half, so that round numbers fall the same way in float32 and float64.
         totals = fractions.dot(self._to_totals)
         totals += 0.5001
@@ -43,7 +51,7 @@ class Lattice:
         return points
 
     def edges(self) -> tuple[Indices, Indices]:
-        """The two ends of each edge of the cells that `spread` uses."""
+        """Returns the two ends of each edge of the cells that `spread` uses."""
         totals = self._counts[:, :-1].cumsum(1)
         rises = np.indices((2,) * totals.shape[1]).reshape(totals.shape[1], -1).T[1:]
         ends = totals[:, None] + rises

@@ -10,14 +10,19 @@ from dro_gait.terrain.lattice import MAX_CLASSES, Lattice
 from dro_gait.terrain.scatter import Scatter, centroids, cluster
 
 CLUSTERS = 256
+"""About as many as the 286 groups of four classes, so that the outcome model costs the same."""
 _BLENDS = (0.2, 0.55)
 """How far each cluster is blended toward each pure class, and each end of each context."""
 _DIVISIONS = {2: 40, 3: 40, 4: 30}
+"""By the number of classes: steps of about 3% of the ground, and at most 5,456 points."""
 _GROUP_DIVISIONS = {2: 40, 3: 20, 4: 10}
+"""By the number of classes: the coarser lattice that pools rows, of at most 286 points."""
 
 
 @dataclass(frozen=True)
 class Support:
+    """The finite set of terrains on which costs are tabled and between which mass may move."""
+
     space: Lattice | Scatter
     weights: Floats
     """The logged terrains, as a distribution on `space.points`."""
@@ -31,7 +36,7 @@ class Support:
     """On clusters, (centres, directions): the points that are each centre's nearest blends."""
 
     def budget(self, radius: float) -> float:
-        """The squared radius, widened for what a finite support cannot show.
+        """Returns the squared radius, widened for what a finite support cannot show.
 
         On a lattice, a move between any two mixtures is, on average, a move between the corners of
         their cells. Choosing corners at random adds their variances to the squared distance and
@@ -46,7 +51,10 @@ class Support:
 
 
 def support_of(rows: Floats, classes: int) -> Support:
-    """`rows` holds fractions, then any scaled context."""
+    """Returns the support of (rows, columns) inputs, which hold fractions and then scaled context.
+
+    It is a lattice for up to four classes with no context, and clusters and their blends otherwise.
+    """
     if classes < rows.shape[1] or classes > MAX_CLASSES:
         return _on_clusters(rows, classes)
     lattice = Lattice(classes, _DIVISIONS[classes])

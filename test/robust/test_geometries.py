@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from dro_gait.robust import cloud
-from dro_gait.robust.geometry import NARROW, atoms
+from dro_gait.robust.geometry import MAX_EXPONENT, atoms
 from dro_gait.robust.grid import Grid
 from dro_gait.robust.sampled import sample
 from dro_gait.robust.wasserstein import exact, smoothed_dual
@@ -37,23 +37,24 @@ def test_exact_value_solves_the_primal(space, epsilon):
     assert exact(geometry, dense[0], epsilon).value == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize(("eta", "narrow"), [(5, True), (NARROW, True), (5, False), (1e4, False)])
+@pytest.mark.parametrize("eta", [5, MAX_EXPONENT, 1e4])
 @pytest.mark.parametrize("price", [0, 2, 1e4])
-def test_smoothed_dual_matches_the_dense_formula(space, eta, narrow, price):
+def test_smoothed_dual_matches_the_dense_formula(space, eta, price):
     geometry, loss, cost, nominal = space
+    if isinstance(geometry, Grid):
+        loss *= min(1, MAX_EXPONENT / eta)
     inputs = loss.requires_grad_(), loss.new_tensor(price).requires_grad_()
-    ours = smoothed_dual(geometry, loss, 0.02, inputs[1], loss.new_tensor(eta), narrow=narrow)
+    ours = smoothed_dual(geometry, loss, 0.02, inputs[1], loss.new_tensor(eta))
     dense = dense_smoothed_dual(loss, cost, nominal, 0.02, inputs[1], eta)
     torch.testing.assert_close(ours, dense)
     torch.testing.assert_close(*(torch.autograd.grad(value, inputs) for value in (ours, dense)))
 
 
-@pytest.mark.parametrize("narrow", [True, False])
-def test_gradients_match_finite_differences(space, narrow):
+def test_gradients_match_finite_differences(space):
     geometry, loss, *_ = space
     eta = loss.new_tensor(20)
     assert torch.autograd.gradcheck(
-        lambda loss, price: smoothed_dual(geometry, loss, 0.02, price, eta, narrow=narrow),
+        lambda loss, price: smoothed_dual(geometry, loss, 0.02, price, eta),
         (loss.requires_grad_(), loss.new_tensor(1.5).requires_grad_()),
     )
 

@@ -16,7 +16,7 @@ def tensor(values):
 def test_margin_solves_the_primal_on_a_fine_grid(seed, slope):
     rng = np.random.default_rng(seed)
     mass, distance, height = rng.dirichlet(np.ones(5)), rng.uniform(0.2, 8, 5), 6.0
-    # One axis runs up the slope, and the other toward a cliff at 0.
+    # One axis runs up the slope, and the other toward a step at 0.
     sources = np.column_stack([np.zeros(5), -distance])
     targets = np.array([(x, y) for x in np.arange(0, 1.5, 0.005) for y in (*-distance, 0)])
     loss = slope * targets[:, 0] + height * (targets[:, 1] == 0)
@@ -47,6 +47,6 @@ def test_the_unbalanced_ball_solves_the_primal_on_the_product_of_its_parts(seed,
         1,
         beta,
     )
-    cliff = StepPenalty(tensor(mass[:2]), tensor(distance[:2]), height)
-    found = of_slope_and_steps([(tensor(values), tensor(value_mass))], tensor(slope), [cliff], beta)
+    step = StepPenalty(tensor(mass[:2]), tensor(distance[:2]), height)
+    found = of_slope_and_steps([(tensor(values), tensor(value_mass))], tensor(slope), [step], beta)
     assert found.item() == pytest.approx(expected, abs=2e-3)
