@@ -66,6 +66,13 @@ class Paired:
         courses = generator.choice(np.flatnonzero(logged), rows, replace=False)
         return self.take(np.sort(courses)), self.take(~logged)
 
+    def sample(self, rows: int, generator: np.random.Generator) -> "Paired":
+        """The courses of `split` to log."""
+        return self.split(rows, generator)[0]
+
+    def without(self, other: "Paired") -> "Paired":
+        return self.take(~np.isin(self.walks["case"][:, 0], other.walks["case"][:, 0]))
+
     def log(self, choice: np.ndarray) -> dict:
         """The arguments of `train` and `evaluate`, had course i been walked in gait `choice[i]`."""
         rows = self.walks[np.arange(len(choice)), choice]

@@ -51,6 +51,8 @@ class CostTerms:
     """How many rows were left out as copies of others."""
     unpriced: int
     """How many rows were left out for having only a `cost`, in a log of outcomes."""
+    kept: Indices
+    """The rows of `log`, numbered as in the log that was given."""
     screened: Indices
     """The rows whose energy was left out as a glitch, numbered as in the log that was given."""
 
@@ -98,7 +100,7 @@ def cost_terms(
         screened &= outcomes["stuck"] != 1
         outcomes["energy"] = np.where(screened, np.nan, outcomes["energy"])
     if "duration" in settings.weights:
-        outcomes["duration"] = _full_durations(outcomes, failed, settings.segment_length)
+        outcomes["duration"] = full_durations(outcomes, failed, settings.segment_length)
     weighted = {
         name: WeightedTerm(abs(weight), outcomes[name] if weight > 0 else -outcomes[name])
         for name, weight in settings.weights.items()
@@ -120,7 +122,7 @@ def cost_terms(
         limited = {"tilt": falls} if failed.any() else {}
     elif np.isnan(outcomes["fell"]).all():
         del limited["tilt"]
-    left_out = int(copied.sum()), int(unpriced.sum()), kept[screened]
+    left_out = int(copied.sum()), int(unpriced.sum()), kept, kept[screened]
     return CostTerms(log, inputs, weighted, limited, penalty, *left_out)
 
 
@@ -141,8 +143,8 @@ def _check_sign(energy: Floats, gait: Labels) -> None:
         )
 
 
-def _full_durations(outcomes: dict[str, Floats], failed: Mask, length: float) -> Floats:
-    """A failure ends its segment early, so its duration says nothing of the gait's speed."""
+def full_durations(outcomes: dict[str, Floats], failed: Mask, length: float) -> Floats:
+    """Returns durations scaled to `length`. A failure's is unknown, since it was cut short."""
     distance = np.where(outcomes["distance"] > 0, outcomes["distance"], length)
     return np.where(failed, np.nan, outcomes["duration"] * length / distance)
 

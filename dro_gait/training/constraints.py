@@ -55,13 +55,13 @@ def explorable(falls: Risk, rows: Tensor, max_fall_rate: float) -> Tensor:
     """Returns (gaits, points), true where nothing seen so far speaks against trying a gait.
 
     The prior's share of the risk is left out, or a gait would never get the rows that could clear
-    it. What remains must be under the limit, or the lowest of all. `rows` is (gaits, 1).
+    it. What remains must be under the limit, or near the lowest. `rows` is (gaits, 1).
     """
     hazards = falls.hazards
     imagined = falls.exposed @ (hazards.prior / hazards.exposure)[..., 1:, None]
     evidence = falls.chance - imagined[..., 0]
     lowest = evidence.masked_fill(rows < _FIRST_TRIES, torch.inf).amin(0, keepdim=True)
-    return (evidence <= lowest.clamp(min=max_fall_rate)) | (rows < _FIRST_TRIES)
+    return (evidence <= (_AS_WELL_KNOWN * lowest).clamp(min=max_fall_rate)) | (rows < _FIRST_TRIES)
 
 
 def _first_of(*preferences: Tensor) -> Tensor:
