@@ -48,7 +48,7 @@ class CameraSettings(Group):
         GROUND_AHEAD, values.vector(4, values.share), "Left, top, right, bottom of the ground"
     )
     camera_rate: float = setting(5.0, values.number(0.1), "Frames classified, at most (Hz)")
-    camera_threads: int = setting(1, values.count, "CPU threads of the node; 0 is every core")
+    camera_threads: int = setting(1, values.count, "CPU threads for a frame; 0 is every core")
     camera_device: str = setting(
         "auto", values.choice(("auto", "cpu", "cuda")), "Where the backbone runs"
     )

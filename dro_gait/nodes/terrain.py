@@ -89,6 +89,11 @@ class TerrainNode(BaseNode):
         if settings.geometry:
             self._start_cloud()
 
+    def activate(self) -> None:
+        """Says which topics the node reads."""
+        topics = (self.resolve_topic_name(self.settings.topic(role)) for role in self._sensors)
+        self.get_logger().info(f"Reading the ground from {' and '.join(topics)}")
+
     def tick(self, now: float) -> None:
         """Follows the publishers, and measures the newest cloud."""
         if now >= self._next_match:
@@ -109,13 +114,9 @@ class TerrainNode(BaseNode):
 
     def _start_camera(self) -> None:
         # Imported here, so that a robot with only a lidar never loads torch.
-        import torch
-
         from dro_gait.perception.camera import CameraReader
 
         settings = self.settings
-        if settings.camera_threads:
-            torch.set_num_threads(settings.camera_threads)
         self._camera = CameraReader(settings)
         self._values["device"] = self._camera.classifier.backbone.device
         self._terrain = self.create_publisher(Float32MultiArray, settings.topic("terrain"), 1)

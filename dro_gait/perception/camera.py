@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from PIL import Image, ImageColor, ImageDraw
 
 from dro_gait.arrays import Indices
@@ -33,6 +34,7 @@ class CameraReader:
         path = full_path(settings.camera_model)
         self.classifier = TerrainClassifier.load(path, settings.camera_device)
         self._terrains, self._region = settings.terrains, settings.camera_region
+        self._threads = settings.camera_threads
         classes = self.classifier.classes
         # One more than the classes, so that `UNKNOWN`, which is -1, maps to itself.
         self._positions = np.full(len(classes) + 1, UNKNOWN)
@@ -47,7 +49,13 @@ class CameraReader:
         """Classifies an `Image` or a `CompressedImage`, or raises `DroGaitError` with the cause."""
         image = decode_image(message)
         ground = shrink(image.crop(region_box(image, self._region)))
-        labels = self._positions[self.classifier.label(ground)]
+        # The count is global, and the same process may go on to train.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(self._threads or threads)
+        try:
+            labels = self._positions[self.classifier.label(ground)]
+        finally:
+            torch.set_num_threads(threads)
         return Frame(image, labels, shares(labels, len(self._terrains)).tolist())
 
     def overlay(self, frame: Frame) -> Image.Image:

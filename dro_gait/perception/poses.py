@@ -59,13 +59,15 @@ class PoseHistory:
         if (odometry := self._nearest(self._odometry, stamp, arrival)) is None:
             raise DroGaitError("no odometry to place the cloud with: name it in `topics.odom`")
         point, turn = odometry.pose.pose.position, odometry.pose.pose.orientation
+        if not np.isfinite(position := np.array([point.x, point.y, point.z])).all():
+            raise DroGaitError("the odometry's position is not a number")
         heading, tilt = _split(turn)
         known: Floats | None = tilt
         if _is_planar(turn):
             imu = self._nearest(self._imu, stamp, arrival)
             known = None if imu is None else _split(imu.orientation)[1]
         frames = odometry.header.frame_id.lstrip("/"), odometry.child_frame_id.lstrip("/")
-        return Pose(*frames, np.array([point.x, point.y, point.z]), heading, known)
+        return Pose(*frames, position, heading, known)
 
     def _nearest(self, kept: deque[tuple[float, float, Any]], stamp: float, arrival: float) -> Any:
         if not kept or arrival - kept[-1][1] > self._timeout:

@@ -97,6 +97,14 @@ def test_a_cloud_that_cannot_be_placed_is_unknown(frame, settings, late, cause):
         reader_at(settings, pitch=0.1).read(cloud_message(RAMP, frame), START + late)
 
 
+def test_one_pose_that_is_not_a_number_costs_one_cloud():
+    reader, cloud = reader_at(position=(math.nan, 0, 0)), cloud_message(RAMP, "odom")
+    with pytest.raises(DroGaitError, match="not a number"):
+        reader.read(cloud, START)
+    reader.poses.add_odometry(odometry_message(), START)
+    assert reader.read(cloud, START).slope == pytest.approx(ANGLE, abs=0.003)
+
+
 def test_any_layout_is_decoded_and_missing_returns_are_dropped():
     layout = np.dtype({"names": list("zxy"), "formats": [">f8"] * 3, "offsets": [2, 10, 18]})
     rows = np.zeros((2, 4), layout)  # The last of each row is padding.
