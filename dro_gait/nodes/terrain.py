@@ -127,7 +127,7 @@ class TerrainNode(BaseNode):
 
     def _start_cloud(self) -> None:
         settings = self.settings
-        self._clouds = CloudReader(settings, settings.imu_up)
+        self._clouds = CloudReader(settings)
         self._context = {
             name: self.create_publisher(Float64, f"context/{name}", 1) for name in settings.geometry
         }

@@ -1,14 +1,13 @@
 """Turns `PointCloud2` messages into the geometry ahead, for the node and for bags alike."""
 
 from collections import deque
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from dro_gait.arrays import Floats
-from dro_gait.config.perception import PerceptionSettings
+from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
 from dro_gait.perception.geometry import Geometry, measure
 from dro_gait.perception.poses import Pose, PoseHistory
@@ -30,11 +29,11 @@ class CloudReader:
     own, and is placed by `cloud.mount` and the body's tilt.
     """
 
-    def __init__(self, settings: PerceptionSettings, imu_up: Sequence[float] = (0, 0, 1)) -> None:
+    def __init__(self, settings: Settings) -> None:
         """Give `poses` the robot's odometry and IMU messages before each `read`."""
-        self.poses = PoseHistory(settings.terrain_timeout, imu_up)
+        self.poses = PoseHistory(settings.terrain_timeout, settings.imu_up)
         self._settings = settings
-        self._underfoot = Underfoot(settings.cloud_strip[0])
+        self._underfoot = Underfoot(settings.cloud_strip[0], settings.look_ahead)
         self._scans: deque[tuple[float, Floats]] = deque(maxlen=_MOST_SCANS)
 
     def read(self, message: Any, arrival: float) -> Geometry:

@@ -21,9 +21,9 @@ class Underfoot:
     A kerb leaves the strip before the robot reaches it, and must not read as flat from then on.
     """
 
-    def __init__(self, near: float) -> None:
-        """`near` is the distance from the body to the strip."""
-        self._reach = near + _HIND_FEET
+    def __init__(self, near: float, look_ahead: float) -> None:
+        """`near` is the distance to the strip. Selector and logger cover `look_ahead` of it."""
+        self._reach = max(near + _HIND_FEET - look_ahead, _PIECE)
         self._places: deque[Floats] = deque()
         self._readings: deque[Geometry | None] = deque()
 

@@ -55,7 +55,7 @@ def test_on_a_hill_with_planar_odometry_the_imu_gives_the_slope():
     cloud = cloud_message(ground(lambda x, y: -0.4), "base_link")
     turn = odometry_message(pitch=-0.3, yaw=2).pose.pose.orientation
     for imu_up in ((0, 0, -1), (0, 0, 1)):
-        reader = CloudReader(Settings(), imu_up)
+        reader = CloudReader(Settings(imu_up=imu_up))
         reader.poses.add_odometry(odometry_message(yaw=1), START)
         assert reader.poses.needs_imu
         with pytest.raises(DroGaitError, match="no roll or pitch"):
@@ -122,8 +122,11 @@ def test_any_layout_is_decoded_and_missing_returns_are_dropped():
             decode_cloud(replace(cloud, **damage))
 
 
-def readings_along(world, places):
-    reader, cloud = CloudReader(Settings(cloud_memory=0)), cloud_message(world, "odom")
+def readings_along(world, places, look_ahead=0):
+    reader, cloud = (
+        CloudReader(Settings(cloud_memory=0, look_ahead=look_ahead)),
+        cloud_message(world, "odom"),
+    )
     for place in places:
         reader.poses.add_odometry(odometry_message((place, 0, 0.4)), START)
         try:
@@ -138,6 +141,7 @@ def test_a_kerb_and_a_hole_count_from_first_sight_until_the_feet_have_passed():
     steps = np.array(list(readings_along(kerb, places)))
     assert steps[near] == pytest.approx(0.12, abs=0.01)
     assert steps[far].max() < 0.01
+    assert max(np.array(list(readings_along(kerb, places, look_ahead=1)))[places > 1.7]) < 0.01
     steps = np.array(list(readings_along(kerb[abs(kerb[:, 0] - 2) > 0.1], places)))
     assert np.isnan(steps[near]).all()
     assert steps[far].max() < 0.01

@@ -53,7 +53,7 @@ def with_sensors(
         from dro_gait.perception.clouds import CloudReader
         from dro_gait.perception.geometry import UNKNOWN
 
-        clouds = CloudReader(settings, settings.imu_up)
+        clouds = CloudReader(settings)
 
         def on_cloud(message: Any, arrival: float) -> None:
             try:
