@@ -56,13 +56,13 @@ def hill_walk(gaits, start=START):
     power = {"crawl": (400, 500), "trot": (200, 700), "climb": (330, 350)}
     phases = [Phase(2, g, 2.0, power[g][i % 6 >= 3]) for i, g in enumerate(gaits)]
     for sent in telemetry(phases, start):
-        yield sent
         if sent.topic == "odom":
             position = sent.message.pose.pose.position
             position.z += hills(position.x, 0)
             if round((sent.arrival - start) * 50) % 5 == 0:
                 patch = ground(hills, spacing=0.05, length=1.4, start=position.x + 0.3)
                 yield Sent(sent.arrival, "points", cloud_message(patch, "odom", sent.arrival))
+        yield sent
 
 
 NO_CLASSES = {"terrains": [], "context": ["slope"], "gaits": ["crawl", "trot", "climb"]}
