@@ -13,7 +13,6 @@ from benchmarks.player import player
 from benchmarks.sensors import cloud_message, image_message, odometry_message
 from benchmarks.walker import START, Phase, Sent, merged, record, walk
 from dro_gait import Settings
-from dro_gait.nodes.messages import LATCHED
 from dro_gait.storage.sources import read_records
 
 
@@ -100,7 +99,7 @@ def test_a_robot_with_no_classes_trains_reports_and_serves_on_clouds(sandbox, ru
 
     sandbox.start("terrain", robot)
     sandbox.start("selector", robot | {"policy": str(tmp_path / "policy.npz")})
-    served = sandbox.record(String, "gait", LATCHED)
+    served = sandbox.record(String, "gait")
     sandbox.wait(lambda: {"terrain", "selector"} <= set(sandbox.diagnostics), "nodes")
     sensors = [s for s in hill_walk(["trot"] * 4) if s.topic in ("odom", "points")]
     player(sandbox, sensors)()
