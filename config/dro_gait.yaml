@@ -103,6 +103,7 @@
       # gaits: [crawl, trot]             # tried on any terrain, even with no policy
       # rate: 0.5                        # share of segments; if unset, 0, or 0.5 with gaits listed
       # max_cost: 3.0                    # other gaits are tried up to this worst-case cost
+      refit_rows: 25                     # new rows until the trainer refits the falls; 0 is never
       hold: 5.0                          # s that a draw lasts with no outcomes and no odometry
     marker_frame: base_link              # above which `gait_markers` are drawn
     speed:                               # a speed limit for a planner; see robots/nav2.yaml

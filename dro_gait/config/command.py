@@ -36,12 +36,6 @@ class CommandSettings(GaitSettings):
         yield from super().problems()
         targets = [name for name in (self.command_topic, self.command_service) if name]
         by_message = targets or self.command_type or self.command_payloads
-        if "{previous}" in repr(self.command_payloads):
-            yield (
-                "`{previous}` is no longer filled in, as the running gait cannot be assumed: for "
-                "ros2_control, replace the block by `command: {controller_manager: "
-                "controller_manager}`; for other robots, name the gaits to stop"
-            )
         if self.commands_robot and not self.gaits:
             yield "commanding a robot needs `gaits` and `safe_gait`: set both"
         if not by_message:

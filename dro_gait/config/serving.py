@@ -50,6 +50,16 @@ class ExploreSettings(RobotSettings):
     explore_hold: float = setting(
         5.0, values.amount, "Length of a draw with no outcome or odometry (s)"
     )
+    explore_refit_rows: int = setting(
+        25, values.count, "New rows after which the trainer refits the falls; 0 draws blindly"
+    )
+
+    @property
+    def exploration_rate(self) -> float:
+        """The share of segments that explore. If unset, it is a half with listed gaits, else 0."""
+        if self.explore_rate is None:
+            return 0.5 if self.explore_gaits else 0.0
+        return self.explore_rate
 
     def problems(self) -> Iterator[str]:
         """Yields a message for each way in which these settings contradict one another."""

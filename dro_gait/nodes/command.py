@@ -85,10 +85,8 @@ class Caller:
 class TopicLink(Link):
     """Publishes each gait's payload. A topic gives no answer, so only `gait_actual` can object."""
 
-    def __init__(
-        self, node: Node, settings: CommandSettings, on_answer: Callable[[], None]
-    ) -> None:
-        super().__init__(settings, on_answer)
+    def __init__(self, node: Node, settings: CommandSettings) -> None:
+        super().__init__(settings, on_answer=lambda: None)
         self.name, self._payloads = settings.command_topic, payloads(settings)
         self._publisher = node.create_publisher(resolve(settings.command_type), self.name, 10)
 
@@ -133,6 +131,12 @@ def why_refused(response: Any) -> str:
 
 def payloads(settings: CommandSettings) -> dict[str, Any]:
     """Builds each gait's message, so that a mistake stops the node before the robot walks."""
+    if "{previous}" in repr(settings.command_payloads):
+        raise DroGaitError(
+            "`{previous}` is no longer filled in, as the running gait cannot be assumed: for "
+            "ros2_control, replace the block by `command: {controller_manager: controller_manager}`"
+            "; for other robots, name the gaits to stop"
+        )
     kind = resolve(settings.command_type, "srv" if settings.command_service else "msg")
     success = settings.command_success
     if success and locate(kind.Response(), success)[2] != "boolean":

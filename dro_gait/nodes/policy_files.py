@@ -13,6 +13,11 @@ from dro_gait.serving.store import PolicyStore
 from dro_gait.storage.tables.rules import names_rules, read_rules
 
 
+def fall_model_path(namespace: str) -> Path:
+    """Returns the file through which the trainer tells the selector what is safe to explore."""
+    return policy_path("", namespace).with_name("exploration.npz")
+
+
 class FileWatcher:
     """Notices when a file is written, replaced or removed."""
 
@@ -52,6 +57,11 @@ class PolicyFiles:
         self._policy, self._store = FileWatcher(self.path), PolicyStore(self.path, settings)
         self._baseline = FileWatcher(full_path(settings.baseline)) if settings.baseline else None
         self._on_baseline = False
+        self._fall_model = FileWatcher(fall_model_path(namespace))
+        self._careful = bool(settings.exploration_rate and settings.explore_refit_rows)
+        self.refits = 0
+        """How many versions of the model that guides exploration have been adopted."""
+        self._poll_fall_model()
         if self._policy.changed():
             try:
                 policy = self._read(self.path)
@@ -67,8 +77,10 @@ class PolicyFiles:
         else:
             self._serve_baseline()
 
-    def poll(self) -> None:
-        """Adopts or refuses whatever has changed on disk."""
+    def poll(self) -> bool:
+        """Adopts or refuses whatever has changed on disk, and returns whether that did anything."""
+        before = self._selector.policy, self.refusal, self.refits
+        self._poll_fall_model()
         policy = self._policy
         try:
             if policy.changed():
@@ -82,6 +94,15 @@ class PolicyFiles:
                 self._serve_baseline()
         except EXPECTED as error:
             self._refuse(error)
+        return (self._selector.policy, self.refusal, self.refits) != before
+
+    def _poll_fall_model(self) -> None:
+        if self._careful and self._fall_model.changed() and self._fall_model.exists:
+            try:
+                self._selector.heed(Policy.load(self._fall_model.path))
+                self.refits += 1
+            except EXPECTED as error:
+                self._log.error(f"Exploration ignores {self._fall_model.path}: {describe(error)}")
 
     def _serve_baseline(self) -> None:
         self._on_baseline, self.refusal = True, ""

@@ -112,7 +112,8 @@ class SelectorNode(BaseNode):
             self._command()
         if self._last:
             self._markers.show(self._last)
-        self._files.poll()
+        if self._files.poll():
+            self.report()
 
     def report(self) -> None:
         """Publishes the node's status, and repeats what a planner needs."""
@@ -129,6 +130,7 @@ class SelectorNode(BaseNode):
             "policy_id": policy and policy.id,
             "gait": last and last.gait,
             "override": self._override.gait,
+            "refits": self._files.refits,
             "drift": drift and f"{drift:.3f}",
             "terrain_radius": radius and f"{radius:.3f}",
             "fall_chance_high": last and last.fall_chance_high,
@@ -168,7 +170,7 @@ class SelectorNode(BaseNode):
             return ControllerManagerLink(self, settings, self._command)
         if settings.command_service:
             return ServiceLink(self, settings, self._command)
-        return TopicLink(self, settings, self._command) if settings.command_topic else None
+        return TopicLink(self, settings) if settings.command_topic else None
 
     def _listen(self, types: tuple[str, ...], topic: str, callback: Any) -> MatchingSubscription:
         return MatchingSubscription(self, types, topic, callback, latched=True)
@@ -240,4 +242,6 @@ class SelectorNode(BaseNode):
             self.get_logger().warning(f"Override {gait!r} stands: publish '' to release it")
         if rate := self._selector.explore_rate:
             pool = ", ".join(self.settings.explore_gaits) or "gaits with a low worst-case cost"
-            self.get_logger().warning(f"Exploring {pool} in {rate:.0%} of segments")
+            care = "; trainer_node must run too, to stop gaits that come near a fall"
+            care *= bool(self.settings.explore_refit_rows)
+            self.get_logger().warning(f"Exploring {pool} in {rate:.0%} of segments{care}")

@@ -34,6 +34,7 @@ class Worker:
 
     def __init__(self, settings: Settings) -> None:
         self.stage, self.done = "starting", 0.0
+        self._job = ""
         self._result: Result | None = None
         self._last_line, self._memory_kills = "", _memory_kills()
         # In a session of its own, a terminal's Ctrl-C reaches the parent alone.
@@ -59,7 +60,7 @@ class Worker:
 
     def start(self, job: str, *arguments: Path | None) -> None:
         """Starts one of `_JOBS`. Call it only when the last job has given its result."""
-        self._result = None
+        self._job, self._result = job, None
         line = json.dumps([job, *(path and str(path) for path in arguments)])
         with contextlib.suppress(BrokenPipeError):  # `result` then says why it died.
             print(line, file=self._process.stdin, flush=True)
@@ -93,11 +94,11 @@ class Worker:
     def _cause_of_death(self) -> str:
         status = self._process.returncode
         if status == -signal.SIGKILL and _memory_kills() > self._memory_kills:
-            return f"training was killed by the kernel, as it {describe(MemoryError())}"
+            return f"{self._job} was killed by the kernel, as it {describe(MemoryError())}"
         if status >= 0:
-            cause = f"training died with status {status}"
+            cause = f"{self._job} died with status {status}"
         else:
-            cause = f"training died of signal {-status} ({signal.strsignal(-status)})"
+            cause = f"{self._job} died of signal {-status} ({signal.strsignal(-status)})"
         return f"{cause}; its last line was: {self._last_line}" if self._last_line else cause
 
 
@@ -118,7 +119,23 @@ def _train(
     return Result(True, *train_files([dataset], output, settings, progress, rival=rival))
 
 
-_JOBS: dict[str, Any] = {"train": _train}
+def _judge(
+    settings: Settings, progress: Progress, dataset: Path, candidate: Path, served: Path
+) -> Result:
+    from dro_gait.jobs import judge_files
+
+    worse, why = judge_files(dataset, candidate, served, settings, progress)
+    verdict = "Not promoted" if worse else "Not shown to be worse"
+    return Result(not worse, f"{verdict}: {why}", approved=not worse)
+
+
+def _refit(settings: Settings, _: Progress, dataset: Path, output: Path) -> Result:
+    from dro_gait.jobs import refit_file
+
+    return Result(True, refit_file(dataset, output, settings))
+
+
+_JOBS: dict[str, Any] = {"training": _train, "judging": _judge, "refitting": _refit}
 
 
 def _work(parameters: str) -> None:

@@ -1,8 +1,11 @@
 """Which gait the ground calls for, before any rule about when a gait may change."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from dro_gait.arrays import Floats
+from dro_gait.config import spelled_as
+from dro_gait.config.forbid import Ban
 from dro_gait.config.serving import SelectorSettings
 from dro_gait.serving.exploration import Explorer
 from dro_gait.serving.forbid import Forbidden
@@ -34,7 +37,13 @@ class Adviser:
         elif source:
             runner = PolicyRunner(source, settings)
         if gaits := list(dict.fromkeys((*runner.gaits, *settings.explore_gaits))):
-            self._forbidden.check(gaits)
+            Forbidden(settings).check(gaits)
+        if isinstance(source, Policy):
+            # The policy keeps to its own `forbid`, so no dwell or draw may break that either.
+            ours = set(source.gaits) - {self._safe}
+            own = [ban for ban in source.settings.forbid if spelled_as(Ban.parse(ban).gait, ours)]
+            settings = replace(settings, forbid=tuple(dict.fromkeys((*settings.forbid, *own))))
+        self._forbidden = Forbidden(settings)
         self.runner, self._default_rule = runner, None if default == self._safe else default
         self.revise()
 
@@ -78,12 +87,18 @@ class Adviser:
 
     def _obey_forbid(self, output: PolicyOutput) -> PolicyOutput:
         """Replaces a forbidden gait by the cheapest allowed one, or else by the safe gait."""
-        allowed = self._permitted(output.allowed, output.observation)
-        if not self._forbidden.bars(output.gait, output.observation):
-            return output._replace(allowed=allowed)
+        observation, chances = output.observation, output.fall_chances
+        barred = {gait for gait in output.allowed if self._forbidden.bars(gait, observation)}
+        if not barred:
+            return output
+        allowed, limit = output.allowed - barred, self.runner.fall_limit
+        over = bool(chances) and all(chances[gait] > limit for gait in allowed)
+        if output.gait not in barred:
+            return output._replace(allowed=allowed, over_fall_limit=over)
         others = sorted(allowed & output.costs.keys())
         gait = min(others, key=output.costs.__getitem__, default=self._safe)
-        return output._replace(gait=gait, reason=f"forbidden: {output.gait}", allowed=allowed)
+        reason = f"forbidden: {output.gait}"
+        return output._replace(gait=gait, reason=reason, allowed=allowed, over_fall_limit=over)
 
     def _permitted(self, gaits: frozenset[str], observation: Sequence[float]) -> frozenset[str]:
         if not self._forbidden:

@@ -1,15 +1,17 @@
 """Trying other gaits, within bounds and with known chances."""
 
+import itertools
 import math
 import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from dro_gait.config.serving import ExploreSettings
-from dro_gait.serving.runner import PolicyOutput
+import numpy as np
 
-_RATE_WITH_LISTED_GAITS = 0.5
-"""The documented default: half of the segments explore, and half walk as they would have."""
+from dro_gait.config.serving import ExploreSettings
+from dro_gait.serving.policy import Policy
+from dro_gait.serving.runner import PolicyOutput, column_order
+
 _DEFAULT_SLACK = 0.25
 """The documented default: with no list and no limit, a gait may cost a quarter more than usual."""
 
@@ -29,12 +31,26 @@ class Explorer:
     def __init__(self, settings: ExploreSettings, generator: random.Random) -> None:
         self._settings, self._generator = settings, generator
         self._listed = frozenset(settings.explore_gaits)
-        listed = _RATE_WITH_LISTED_GAITS if settings.explore_gaits else 0.0
-        self.rate = listed if settings.explore_rate is None else settings.explore_rate
+        self.rate = settings.exploration_rate
+        self._fall_model: Policy | None = None
+        self._order: list[int] = []
         self.hold = settings.explore_hold if self.rate else math.inf
         """How long a draw lasts if nothing ends its segment (s)."""
 
+    def heed(self, fall_model: Policy) -> None:
+        """Stops drawing a gait wherever `fall_model` knows it and does not allow it."""
+        self._order, self._fall_model = column_order(fall_model, self._settings), fall_model
+
     def candidates(self, output: PolicyOutput) -> frozenset[str]:
+        """Returns the gaits that may be drawn on the ground of `output`."""
+        gaits, model = self._affordable(output), self._fall_model
+        if not model:
+            return gaits
+        inputs = model.ranges.scale(np.array([output.observation[i] for i in self._order]))
+        risky = ~model.allowed[model.space.locate(inputs)]
+        return gaits.difference(itertools.compress(model.gaits, risky.tolist()))
+
+    def _affordable(self, output: PolicyOutput) -> frozenset[str]:
         """Returns the listed gaits, and the policy's allowed gaits that are cheap enough here."""
         listed, limit = self._listed, self._settings.explore_max_cost
         if (usual := output.costs.get(output.gait)) is None or (listed and limit is None):

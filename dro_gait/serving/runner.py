@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,10 @@ from dro_gait.errors import DroGaitError
 from dro_gait.serving.drift import gelbrich, moments
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.rules import Rules
+
+_CACHED_ROWS = 1024
+"""A robot stays on similar ground for seconds, and this many rows take under 1 MB."""
+_Row = tuple[str, frozenset[str], dict[str, float], dict[str, float], bool]
 
 
 class PolicyOutput(NamedTuple):
@@ -29,6 +34,7 @@ class PolicyOutput(NamedTuple):
     fall_chances: Mapping[str, float] = {}
     """The upper limit on each gait's chance of a fall. Empty if the policy has none."""
     over_fall_limit: bool = False
+    """Whether no gait is known to be under the fall limit here."""
     explorable: frozenset[str] = frozenset()
     """The gaits that exploration may draw here, which the selector fills in."""
 
@@ -39,6 +45,7 @@ class Runner:
     source: Policy | Rules | None = None
     gaits: tuple[str, ...] = ()
     adapts = False
+    fall_limit = 1.0
 
     def __init__(self, settings: SwitchSettings) -> None:
         self._safe, self._classes = settings.safe_gait, len(settings.terrains)
@@ -109,22 +116,42 @@ class PolicyRunner(Runner):
         super().__init__(settings)
         check_fit(policy, settings)
         self.source, self.gaits = policy, policy.gaits
-        self._order = [settings.observed.index(name) for name in policy.settings.observed]
+        self._order = column_order(policy, settings)
+        self.fall_limit = policy.settings.max_fall_rate
+        self._row = lru_cache(_CACHED_ROWS)(self._read_row)
         self._spans = np.zeros(len(settings.observed))
         self._spans[self._order[self._classes :]] = np.diff(policy.ranges.ends, axis=0)[0]
 
     def advise(self, observation: Sequence[float]) -> PolicyOutput:
         """Returns the policy's gait, or the safe one where the ground is far from the data."""
-        policy, gaits = self.source, self.gaits
-        inputs = policy.ranges.scale(np.array([observation[i] for i in self._order]))
-        if len(inputs) > self._classes and not policy.ranges.cover(inputs):
-            return PolicyOutput(self._safe, "context out of range", observation)
+        policy = self.source
+        inputs = np.array([observation[i] for i in self._order])
+        if len(inputs) > self._classes and not policy.ranges.cover(
+            inputs := policy.ranges.scale(inputs)
+        ):
+            return self._blind("context out of range", observation)
         point, choice = policy.lookup(inputs)
+        if not (row := self._row(int(point), int(choice))):
+            return self._blind("unfamiliar terrain", observation)
+        return PolicyOutput(row[0], "policy", observation, *row[1:])
+
+    def _blind(self, reason: str, observation: Sequence[float]) -> PolicyOutput:
+        knows_falls = self.source.fall_chances_high is not None
+        return PolicyOutput(self._safe, reason, observation, over_fall_limit=knows_falls)
+
+    def _read_row(self, point: int, choice: int) -> _Row | None:
+        """Returns one row of the policy's tables by gait, or None if the point is unfamiliar."""
+        policy, gaits = self.source, self.gaits
         if not policy.familiar[point]:
-            return PolicyOutput(self._safe, "unfamiliar terrain", observation)
-        allowed = frozenset(itertools.compress(gaits, policy.allowed[point].tolist()))
+            return None
+        # A baseline's gait may be chosen where the network could not choose it.
+        allowed = frozenset([gaits[choice], *itertools.compress(gaits, policy.allowed[point])])
         costs = dict(zip(gaits, policy.worst_costs[point].tolist(), strict=True))
-        return PolicyOutput(gaits[choice], "policy", observation, allowed, costs)
+        chances = {}
+        if policy.fall_chances_high is not None:
+            chances = dict(zip(gaits, policy.fall_chances_high[point].tolist(), strict=True))
+        over = min(chances.values(), default=0) > self.fall_limit
+        return gaits[choice], allowed, costs, chances, over
 
     def chooses(self, gait: str, observations: Floats) -> bool:
         """Returns whether `gait` is chosen on any of (rows, columns) observations."""
@@ -144,8 +171,8 @@ class PolicyRunner(Runner):
         return self._spans
 
 
-def check_fit(policy: Policy, settings: RobotSettings) -> None:
-    """Raises DroGaitError unless the policy's classes, context and gaits suit this robot."""
+def column_order(policy: Policy, settings: RobotSettings) -> list[int]:
+    """Returns where each of the policy's inputs is in an observation, or raises DroGaitError."""
     if set(policy.terrains) != set(settings.terrains):
         raise DroGaitError(
             f"the policy has the classes {', '.join(policy.terrains)}, "
@@ -153,6 +180,12 @@ def check_fit(policy: Policy, settings: RobotSettings) -> None:
         )
     if lacking := [name for name in policy.settings.context if name not in settings.context]:
         raise DroGaitError(f"the policy depends on {', '.join(lacking)}: add that to `context`")
+    return [settings.observed.index(name) for name in policy.settings.observed]
+
+
+def check_fit(policy: Policy, settings: RobotSettings) -> None:
+    """Raises DroGaitError unless the policy's classes, context and gaits suit this robot."""
+    column_order(policy, settings)
     known = settings.gaits or policy.gaits
     if settings.safe_gait not in known:
         raise _unknown_safe_gait(settings, "policy's", known)

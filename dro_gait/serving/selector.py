@@ -86,6 +86,11 @@ class Selector:
         """Serves `policy` from the next observation on. Raises DroGaitError if it does not fit."""
         self._adviser.adopt(policy)
 
+    def heed(self, fall_model: Policy) -> None:
+        """Explores only what the trainer's latest refit allows, from the next observation on."""
+        self._explorer.heed(fall_model)
+        self._adviser.revise()
+
     def hear_context(self, name: str, value: float, now: float) -> None:
         """Takes the latest value of one of the numbers in `context`."""
         self._context[name] = value, self._time(now)

@@ -1,9 +1,12 @@
 """The whole loop on the bundled Gazebo walks, over real ROS topics."""
 
 import signal
+import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
 from std_msgs.msg import Float32MultiArray
 
@@ -15,6 +18,7 @@ from dro_gait.progress import silent
 from dro_gait.recording.messages import values_of
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.selector import Decision
+from dro_gait.storage.dataset import Writer, count_rows
 from dro_gait.storage.log import Log
 from dro_gait.storage.sources import read_records
 from dro_gait.tools.sandbox import Sandbox
@@ -36,14 +40,18 @@ _TERRAINS = {
 
 def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     """Logs, trains, serves and reports in `folder`, and tells `say` of each step."""
-    records = read_records([EXAMPLE_LOG], Settings())
-    log = records.log
+    settings, dataset = Settings(), folder / "walks.db"
+    walks = read_records([EXAMPLE_LOG], settings)
+    # Each start of the logger is one run, and a verdict compares several. So the rest are imported.
+    *earlier, latest = walks.log.run.groups().values()
+    with closing(Writer(dataset, settings)) as writer:
+        writer.append(walks.take(np.concatenate(earlier)))
     with Sandbox(folder) as sandbox:
-        logger = sandbox.start("logger")
-        sandbox.start("trainer")
-        say(f"1. Replaying {len(log):,} Gazebo walks into logger_node")
-        replay(sandbox, log)
-        say(f"   {len(log):,} rows in {sandbox.diagnostics['logger']['dataset']}")
+        logger = sandbox.start("logger", {"dataset": str(dataset)})
+        sandbox.start("trainer", {"dataset": str(dataset)})
+        say(f"1. Importing {len(earlier)} Gazebo runs, and replaying one more into logger_node")
+        replay(sandbox, walks.log.take(latest))
+        say(f"   {count_rows(dataset):,} rows in {dataset}")
         logger.send_signal(signal.SIGINT)
 
         say("\n2. Training through trainer_node\n")
@@ -67,7 +75,7 @@ def run_demo(folder: Path, say: Callable[[str], None]) -> None:
     from dro_gait.report.page import write_report  # Late, as torch would hold up the first step.
 
     say("\n4. Should it be deployed?\n")
-    # The replay is one run. The bundled file knows each walk's day, which held-out scores need.
+    records = read_records([dataset], policy.settings)
     say(write_report(folder / "report.html", policy, records, policy.settings, silent))
 
 
@@ -76,7 +84,7 @@ def replay(sandbox: Sandbox, log: Log) -> None:
     decisions = sandbox.publisher(DiagnosticArray, "decision")
     outcomes = sandbox.publisher(DiagnosticArray, "outcome")
     sandbox.wait(lambda: "logger" in sandbox.diagnostics, "logger")
-    first = sandbox.node.get_clock().now().seconds_nanoseconds()[0] - len(log) * _WALK_SECONDS
+    first = int(time.time()) - len(log) * _WALK_SECONDS
     for row, terrain in enumerate(log.terrain.tolist()):
         start = first + row * _WALK_SECONDS
         gait = log.gait.names[log.gait.codes[row]]
@@ -91,8 +99,7 @@ def asker(sandbox: Sandbox) -> Callable[[Sequence[float]], dict[str, str]]:
     """Returns a function that shows the selector a terrain and returns its decision."""
     decisions = sandbox.record(DiagnosticArray, "decision")
     publisher = sandbox.publisher(Float32MultiArray, "terrain")
-    # Even without terrain the selector speaks each second, which shows that it has found us.
-    sandbox.wait(lambda: decisions and "selector" in sandbox.diagnostics, "selector")
+    sandbox.wait(lambda: "selector" in sandbox.diagnostics, "selector")
 
     def answers() -> list[dict[str, str]]:
         values = map(values_of, decisions)

@@ -92,13 +92,13 @@ class Sandbox:
         seconds: float = 30,
         retry: Callable[[], object] = lambda: None,
     ) -> None:
-        """Handles messages until `condition` holds. Calls `retry` at once and then each second."""
+        """Handles messages until `condition` holds. Calls `retry` at once and then every 0.5 s."""
         deadline, due = time.monotonic() + seconds, 0.0
         while not condition():
             if (now := time.monotonic()) > deadline:
                 raise DroGaitError(f"no {what} after {seconds:g} s: see the logs in {self.folder}")
             if now >= due:
-                due = now + 1
+                due = now + 0.5
                 retry()
             self._executor.spin_once(timeout_sec=0.02)
 

@@ -22,6 +22,7 @@ from dro_gait.nodes.isolation import isolate
 
 HAS_GAZEBO = any(find_spec("gz") and find_spec(f"gz.sim{v}") for v in ("", 8, 9))
 CONFIG = str(Path(__file__).parents[2] / "config" / "dro_gait.yaml")
+CLOUD = str(Path(__file__).with_name("cloud.yaml"))
 SHARED = {"namespace": "go2", "params_file": CONFIG, "use_sim_time": "true", "log_level": "info"}
 
 
@@ -34,6 +35,7 @@ SHARED = {"namespace": "go2", "params_file": CONFIG, "use_sim_time": "true", "lo
         ("trainer", {}, "from {home}/dro_gait/dataset.db"),
         ("selector", SHARED | {"policy": "example"}, "Serving policy"),
         ("logger", SHARED, "to {home}/dro_gait/go2/dataset.db"),
+        ("terrain", {"params_file": CLOUD}, "Reading the ground from /points"),
         *[("sim", {"grounds": "sand"}, "to {home}/simulation/dro_gait/sim/dataset.db")]
         * HAS_GAZEBO,
     ],

@@ -2,7 +2,6 @@
 
 import os
 import signal
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -10,6 +9,7 @@ from std_msgs.msg import Float32MultiArray
 
 from dro_gait import DroGaitError, Settings
 from dro_gait.config import read_parameters
+from dro_gait.nodes.command import payloads
 from dro_gait.nodes.interfaces import resolve
 
 PRESET = read_parameters(Path(__file__).parents[2] / "config" / "robots" / "ros2_control.yaml")
@@ -34,13 +34,13 @@ class ControllerManager:
         return {name for name, state in self.states.items() if state == "active"} - {BROADCASTER}
 
     def _list(self, _, response):
-        response.result.names = list(self.states)
-        response.result.prefixes = list(self.states.values())
+        state = resolve("controller_manager_msgs/ControllerState")
+        response.controller = [state(name=k, state=v) for k, v in self.states.items()]
         return response
 
     def _switch(self, request, response):
-        response.result.reason = self._refusal(request)
-        response.result.successful = not response.result.reason
+        response.message = self._refusal(request)
+        response.ok = not response.message
         self.history.append(self.active)
         return response
 
@@ -59,10 +59,7 @@ class ControllerManager:
 
 @pytest.fixture
 def start(sandbox, monkeypatch, tmp_path):
-    if find_spec("controller_manager_msgs") and "stand_ins" not in str(
-        find_spec("controller_manager_msgs")
-    ):
-        pytest.skip("the real controller_manager_msgs would hide the stand-in")
+    # The stand-in has no __init__.py, so the real package wins wherever it is installed.
     folder = Path(__file__).with_name("stand_ins")
     monkeypatch.syspath_prepend(folder)
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
@@ -101,13 +98,9 @@ def test_a_controller_that_cannot_start_leaves_the_robot_in_the_safe_gait(
 
 
 def test_a_payload_that_names_the_previous_gait_is_refused_with_the_way_forward():
-    payloads = {gait: {"deactivate_controllers": ["{previous}"]} for gait in (CRAWL, TROT)}
+    fields = {gait: {"deactivate_controllers": ["{previous}"]} for gait in (CRAWL, TROT)}
     command = {"service": "switch", "type": "controller_manager_msgs/SwitchController"}
+    robot = {"gaits": [CRAWL, TROT], "safe_gait": CRAWL, "command": command | {"payloads": fields}}
+    settings = Settings.parse(robot)  # A stored policy may hold these, and must still load.
     with pytest.raises(DroGaitError, match=r"no longer filled in.*controller_manager"):
-        Settings.parse(
-            {
-                "gaits": [CRAWL, TROT],
-                "safe_gait": CRAWL,
-                "command": command | {"payloads": payloads},
-            }
-        )
+        payloads(settings)

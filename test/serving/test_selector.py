@@ -1,6 +1,7 @@
 import math
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -101,3 +102,15 @@ def test_a_draw_lasts_its_segment():
     selector = serving(None, explore_gaits=("crawl", "trot", "pace"), explore_rate=1)
     selector.end_segment()
     assert len({selector.observe(MUD, tick / 10).gait for tick in range(200)}) == 1
+
+
+def test_a_refit_stops_the_draws_of_a_gait_only_where_it_is_risky(rule):
+    selector = serving(None, explore_gaits=("trot", "pace"), explore_rate=1, switch_dwell=0)
+    model = rule()
+    selector.heed(replace(model, allowed=model.space.points[:, [2, 2]] < [2, 0.5]))
+    for terrain, expected in ((SAND, {("trot", 0.5), ("pace", 0.5)}), (MUD, {("pace", 1)})):
+        seen = set()
+        for second in range(50):
+            selector.end_segment()
+            seen.add(selector.observe(terrain, second)[1:3])
+        assert seen == expected

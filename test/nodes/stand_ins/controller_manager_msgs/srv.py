@@ -18,14 +18,24 @@ def _request_field(name):
     return property(read, write)
 
 
-def _controllers(response):
-    pairs = zip(response.result.names, response.result.prefixes, strict=True)
-    return [SimpleNamespace(name=name, state=state) for name, state in pairs]
+def _result_field(name):
+    return property(
+        lambda response: getattr(response.result, name),
+        lambda response, value: setattr(response.result, name, value),
+    )
+
+
+def _read_controllers(response):
+    return [SimpleNamespace(**json.loads(text)) for text in response.result.names]
+
+
+def _write_controllers(response, controllers):
+    response.result.names = [json.dumps(vars(controller)) for controller in controllers]
 
 
 for _name in ("activate_controllers", "deactivate_controllers", "strictness"):
     setattr(SwitchController.Request, _name, _request_field(_name))
 SwitchController.Request.BEST_EFFORT, SwitchController.Request.STRICT = 1, 2
-SwitchController.Response.ok = property(lambda response: response.result.successful)
-SwitchController.Response.message = property(lambda response: response.result.reason)
-ListControllers.Response.controller = property(_controllers)
+SwitchController.Response.ok = _result_field("successful")
+SwitchController.Response.message = _result_field("reason")
+ListControllers.Response.controller = property(_read_controllers, _write_controllers)

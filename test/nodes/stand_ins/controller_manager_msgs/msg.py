@@ -1,0 +1,3 @@
+from types import SimpleNamespace as ControllerState
+
+__all__ = ["ControllerState"]
