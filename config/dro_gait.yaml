@@ -99,6 +99,9 @@
       dwell: 1.0                         # s in a gait before a switch, unless to the safe gait
       hysteresis: 0.05                   # share of the ground that must be past a boundary
       # transitions: ["crawl -> trot"]   # if unset, all; speeds in m/s: "a -> b above 1 below 2"
+    adapt:
+      enabled: true                      # move the margin by how each finished segment went
+      timeout: 30.0                      # s of walking with no feedback until the fixed margin
     explore:
       # gaits: [crawl, trot]             # tried on any terrain, even with no policy
       # rate: 0.5                        # share of segments; if unset, 0, or 0.5 with gaits listed

@@ -9,12 +9,23 @@ if TYPE_CHECKING:
     from dro_gait.errors import DroGaitError
     from dro_gait.evaluation.assessment import Evaluation
     from dro_gait.robust.solve import worst_case
+    from dro_gait.serving.adaptation import AdaptivePolicy
     from dro_gait.serving.policy import Policy
 
-__all__ = ["DroGaitError", "Evaluation", "Policy", "Settings", "evaluate", "train", "worst_case"]
+__all__ = [
+    "AdaptivePolicy",
+    "DroGaitError",
+    "Evaluation",
+    "Policy",
+    "Settings",
+    "evaluate",
+    "train",
+    "worst_case",
+]
 
 # Imported on first use, so that the selector and `--help` never load torch.
 _HOMES = {
+    "AdaptivePolicy": "serving.adaptation",
     "DroGaitError": "errors",
     "Evaluation": "evaluation.assessment",
     "Policy": "serving.policy",

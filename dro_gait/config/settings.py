@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dro_gait.config import parameter_file, values
+from dro_gait.config.adapt import AdaptSettings
 from dro_gait.config.command import CommandSettings
 from dro_gait.config.nodes import NodeSettings
 from dro_gait.config.parameter_file import flatten
@@ -44,6 +45,7 @@ class Settings(
     TrainingSettings,
     RecordingSettings,
     PerceptionSettings,
+    AdaptSettings,
 ):
     """Every key of `config/dro_gait.yaml`, validated. `explore.rate` is `explore_rate` here.
 
