@@ -104,8 +104,12 @@ class CsvSheet(CsvFile):
         return row
 
     def _parse(self, content: bytes, types: dict[int, Any], on_ragged: Any = None) -> Any:
+        # A copy of Arrow's own. Its threads would need the GIL to release Python's bytes, and
+        # would abort the process if it were already exiting.
+        copy = pa.allocate_buffer(len(content))
+        pa.FixedSizeBufferWriter(copy).write(content)
         table = arrow_csv.read_csv(
-            pa.py_buffer(content),
+            copy,
             arrow_csv.ReadOptions(
                 use_threads=not on_ragged,
                 skip_rows=self.header_row,
