@@ -23,7 +23,7 @@ Features = NDArray[np.float32]
 Weights = Mapping[str, NDArray[np.float16]]
 
 _PATCHES = 100
-"""Patches in an image. On development photos, the usual 256 were no more accurate."""
+"""Patches in an image. On development photos the usual 256 got about 1% more right."""
 _DEPTHS = (0.25, 0.5, 1.0)
 """How deep the features are read. Early layers keep a patch's own texture, and late ones tell
 unknown ground best; on development photos these three beat any one layer."""
