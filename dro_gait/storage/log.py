@@ -101,7 +101,7 @@ class Log:
     @property
     def observations(self) -> Floats:
         """The fractions and then the context, as (rows, `Settings.observed`)."""
-        return np.hstack([self.terrain, self.context]) if self.context.size else self.terrain
+        return np.hstack([self.terrain, self.context]) if self.context.shape[1] else self.terrain
 
     def take(self, rows: Indices | Mask) -> "Log":
         """Returns the given rows. Gaits and runs keep their codes, even if left with no rows."""

@@ -3,6 +3,7 @@ import sqlite3
 import threading
 import uuid
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,7 +12,7 @@ from dro_gait import DroGaitError, Settings
 from dro_gait.recording.segment import Segment
 from dro_gait.storage import dataset
 from dro_gait.storage.dataset import Writer
-from dro_gait.storage.records import Records, Run
+from dro_gait.storage.records import Interruption, Records, Run
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -161,3 +162,11 @@ def test_a_writer_follows_the_path_and_not_the_file(tmp_path, deleted):
         assert writer.reopen_if_moved()
         writer.append(row)
     assert dataset.count_rows(path) == 1
+
+
+def test_a_checkpoint_with_no_rows_is_stored_when_there_is_context(tmp_path):
+    settings, cut = Settings(context=("slope",)), Interruption(1.0, 0.5, "trot", 0.1)
+    empty = Records.of([], "run", Run("logger"), settings)
+    with closing(Writer(tmp_path / "a.db", settings)) as writer:
+        writer.append(replace(empty, interruptions={"run": cut}))
+    assert dataset.read(tmp_path / "a.db", settings).interruptions == {"run": cut}
