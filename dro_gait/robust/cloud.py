@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from dro_gait.robust.geometry import Geometry, Moves, Response
 
@@ -16,26 +16,14 @@ Costs = Callable[[Tensor], Tensor]
 # Pairs in a tile: a CPU wants them in its cache, and a GPU wants few launches.
 _CPU_TILE = 2**19
 _GPU_TILE = 2**25
-_KEPT_PAIRS = 2**21
+_KEPT_PAIRS = 2**22
 """Up to this many costs are computed once and kept. A support of terrains has fewer."""
-_NEGLIGIBLE = -60.0
-"""It adds nothing to a sum that holds exp(0), and lower exponents give slow denormal numbers."""
+_NEGLIGIBLE = -80.0
+"""In bits. It adds nothing to a sum that holds 2⁰, and lower powers give slow denormal numbers."""
 
 
-@dataclass(frozen=True)
-class Factored:
-    """Transport costs that are the product of two thin matrices, (points, r) and (r, m)."""
-
-    left: Tensor
-    right: Tensor
-
-    def __call__(self, rows: Tensor) -> Tensor:
-        """Returns the costs from the points with these indices to every target."""
-        return (self.left[rows] @ self.right).clamp_(min=0)
-
-
-def squared_distance(points: Tensor, targets: Tensor) -> Factored:
-    """Returns |ξ − ζ|² = −2ξ·ζ + |ξ|² + |ζ|² as factors, for (points, d) and (m, d)."""
+def squared_distance(points: Tensor, targets: Tensor) -> Costs:
+    """Returns the costs |ξ − ζ|² from (points, d) to (m, d), as a product of two thin matrices."""
     centre = points.mean(0)
     points, targets = points - centre, targets - centre
     # Less its rounding error, so that staying costs nothing at all.
@@ -43,22 +31,21 @@ def squared_distance(points: Tensor, targets: Tensor) -> Factored:
     target_norms = targets.square().sum(1, keepdim=True)
     left = torch.cat([-2 * points, norms, torch.ones_like(norms)], 1)
     right = torch.cat([targets, torch.ones_like(target_norms), target_norms], 1).T.contiguous()
-    return Factored(left, right)
+    return lambda rows: (left[rows] @ right).clamp_(min=0)
 
 
 @dataclass
 class Cloud:
-    """A `SoftGeometry` with any costs. A response takes n·m steps, and the memory of one tile."""
+    """A `SoftGeometry` with any costs. A response takes n·m steps, a tile of them at a time."""
 
     costs: Costs
     sources: Tensor
     mass: Tensor
-    _kept: list[Tensor] = field(default_factory=list, init=False, repr=False)
 
-    def best_moves(self, loss: Tensor, multiplier: float) -> Moves:
+    def best_moves(self, loss: Tensor, multiplier: float, sources: Tensor) -> Moves:
         """Returns each source's best target, by comparing all of them."""
         targets, paid = [], []
-        for costs in self._tiles(loss):
+        for costs in self._tiles(sources, loss):
             target = torch.add(loss, costs, alpha=-multiplier).max(1).indices
             targets.append(target)
             paid.append(costs.gather(1, target[:, None])[:, 0])
@@ -66,43 +53,29 @@ class Cloud:
 
     def soft_response(self, loss: Tensor, multiplier: Tensor, eta: Tensor) -> Response:
         """Returns the soft maximum. The sums are in the log domain, so η may be of any size."""
-        gain, price = eta * loss.detach(), -eta * multiplier.detach()
-        if isinstance(self.costs, Factored):
-            logs, distribution, transport = self._by_factors(self.costs, gain, price)
-        else:
-            logs, distribution, transport = self._by_tiles(gain, price)
-        return Response((logs - math.log(len(loss))) / eta, distribution, transport)
+        # Scores are in bits, since on a CPU torch's exp2 is four times faster than its exp.
+        bits, size = eta / math.log(2), _tile_rows(loss)
+        gain, price = bits * loss.detach(), -bits * multiplier.detach()
+        logs, transport, distribution = [], gain.new_zeros(()), torch.zeros_like(gain)
+        scratch = gain.new_empty(min(size, len(self.mass)), len(gain))
+        for costs, mass in zip(self._tiles(self.sources, loss), self.mass.split(size), strict=True):
+            scores = torch.addcmul(gain, costs, price, out=scratch[: len(mass)])
+            top = scores.amax(1)
+            odds = scores.sub_(top[:, None]).clamp_(min=_NEGLIGIBLE).exp2_()
+            total = odds.sum(1)
+            logs.append(top + total.log2())
+            distribution.addmv_(odds.T, shares := mass / total)
+            transport += shares @ odds.mul_(costs).sum(1)
+        return Response((torch.cat(logs) - math.log2(len(loss))) / bits, distribution, transport)
 
-    def _by_tiles(self, gain: Tensor, price: Tensor) -> Response:
-        gains, transport, distribution = [], gain.new_zeros(()), torch.zeros_like(gain)
-        for costs, mass in zip(self._tiles(gain), self.mass.split(_tile_rows(gain)), strict=True):
-            logs, total = _exponentiate(odds := torch.addcmul(gain, costs, price))
-            gains.append(logs)
-            distribution += (mass / total) @ odds
-            transport += (mass / total) @ odds.mul_(costs).sum(1)
-        return Response(torch.cat(gains), distribution, transport)
+    def _tiles(self, sources: Tensor, loss: Tensor) -> Iterable[Tensor]:
+        if len(sources) == len(self.sources) and len(sources) * len(loss) <= _KEPT_PAIRS:
+            return torch.split(self._kept, _tile_rows(loss))
+        return map(self.costs, sources.split(_tile_rows(loss)))
 
-    def _by_factors(self, costs: Factored, gain: Tensor, price: Tensor) -> Response:
-        """The costs are never formed: one product gives the scores, and one more all the sums."""
-        left, right = costs.left, costs.right
-        left, scoring = (
-            pad(left[self.sources], (0, 1), value=1.0),
-            torch.vstack([price * right, gain]),
-        )
-        gains, sums, size = [], torch.zeros_like(scoring), _tile_rows(gain)
-        scratch = gain.new_empty(min(size, len(left)), len(gain))
-        for rows, mass in zip(left.split(size), self.mass.split(size), strict=True):
-            logs, total = _exponentiate(odds := torch.mm(rows, scoring, out=scratch[: len(rows)]))
-            gains.append(logs)
-            sums.addmm_(rows.T * (mass / total), odds)
-        return Response(torch.cat(gains), sums[-1], (sums[:-1] * right).sum().clamp(min=0))
-
-    def _tiles(self, loss: Tensor) -> Iterable[Tensor]:
-        tiles = map(self.costs, self.sources.split(_tile_rows(loss)))
-        if len(self.sources) * len(loss) > _KEPT_PAIRS:
-            return tiles
-        self._kept = self._kept or list(tiles)
-        return self._kept
+    @cached_property
+    def _kept(self) -> Tensor:
+        return self.costs(self.sources)
 
 
 class Extended:
@@ -113,21 +86,13 @@ class Extended:
         self._base, self._size = base, len(points)
         self._extra = Cloud(squared_distance(points, extra), base.sources, base.mass)
 
-    def best_moves(self, loss: Tensor, multiplier: float) -> Moves:
+    def best_moves(self, loss: Tensor, multiplier: float, sources: Tensor) -> Moves:
         """Returns for each source the better of its best point and its best extra target."""
-        base = self._base.best_moves(loss[: self._size], multiplier)
-        target, cost = self._extra.best_moves(loss[self._size :], multiplier)
+        base = self._base.best_moves(loss[: self._size], multiplier, sources)
+        target, cost = self._extra.best_moves(loss[self._size :], multiplier, sources)
         target = target + self._size
         better = loss[target] - multiplier * cost > loss[base.target] - multiplier * base.cost
         return Moves(target.where(better, base.target), cost.where(better, base.cost))
-
-
-def _exponentiate(scores: Tensor) -> tuple[Tensor, Tensor]:
-    """Turns each row of `scores` into odds, in place. Returns its log-sum-exp and its odds' sum."""
-    top = scores.amax(1, keepdim=True)
-    # On a CPU, torch's exp2 is two to four times faster than its exp.
-    total = scores.sub_(top).clamp_(min=_NEGLIGIBLE).mul_(1 / math.log(2)).exp2_().sum(1)
-    return top[:, 0] + total.log(), total
 
 
 def _tile_rows(loss: Tensor) -> int:

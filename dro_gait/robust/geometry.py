@@ -40,8 +40,11 @@ class Geometry(Protocol):
     mass: Tensor
     """The mass of each source, (n,), with a sum of 1."""
 
-    def best_moves(self, loss: Tensor, multiplier: float) -> Moves:
-        """Returns for each source ξ the point ζ with the highest l(ζ) − λc(ξ, ζ)."""
+    def best_moves(self, loss: Tensor, multiplier: float, sources: Tensor) -> Moves:
+        """Returns for each source ξ the point ζ with the highest l(ζ) − λc(ξ, ζ).
+
+        `sources` holds some or all of the geometry's own, in their order.
+        """
 
 
 class SoftGeometry(Geometry, Protocol):

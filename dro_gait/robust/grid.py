@@ -10,6 +10,7 @@ import math
 import torch
 from torch import Tensor
 
+from dro_gait.robust.cloud import Cloud, squared_distance
 from dro_gait.robust.geometry import Moves, Response
 
 
@@ -29,18 +30,23 @@ class Grid:
         self._point_in_cell = self._cube(torch.arange(len(cells), device=mass.device), 0)
         ticks = torch.arange(self._side).to(mass) * spacing
         self._axis_cost = (ticks[:, None] - ticks) ** 2
+        points = cells.to(mass) * spacing
+        self._pairwise = Cloud(squared_distance(points, points), sources, mass)
 
-    def best_moves(self, loss: Tensor, multiplier: float) -> Moves:
+    def best_moves(self, loss: Tensor, multiplier: float, sources: Tensor) -> Moves:
         """Returns each source's best target, by maximising along one axis after another."""
+        if len(sources) * len(loss) < self._side ** (self._axes + 1) // 2:
+            return self._pairwise.best_moves(loss, multiplier, sources)
         price = multiplier * self._axis_cost
         passes = [self._as_rows(self._cube(loss, -math.inf))]
         for _ in range(self._axes - 1):
-            passes.append(self._as_rows((passes[-1] - price[:, None, :]).amax(2)))
+            # A maximum over a short last axis is several times slower than over a middle one.
+            passes.append(self._as_rows((passes[-1].T.contiguous() - price[..., None]).amax(1)))
         # Tracing the sources back through the passes is cheaper than an argmax for every cell.
-        cell, cost = self._source_index, torch.zeros_like(self.mass)
+        cell, cost = self._index[sources], loss.new_zeros(len(sources))
         for rows in reversed(passes):
             tick, row = cell // len(rows), cell % len(rows)
-            choice = (rows[row] - price[tick]).max(1).indices
+            choice = rows.index_select(0, row).sub_(price.index_select(0, tick)).max(1).indices
             cell, cost = row * self._side + choice, cost + self._axis_cost[tick, choice]
         return Moves(self._point_in_cell[cell], cost)
 

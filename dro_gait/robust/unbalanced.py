@@ -30,7 +30,7 @@ def exact(cloud: Cloud, loss: Tensor, epsilon: float, beta: float) -> WorstCase:
     """Returns the highest expected value of an (m,) `loss` within the budget `epsilon`."""
 
     def respond(multiplier: float) -> Plan:
-        target, cost = cloud.best_moves(loss, multiplier)
+        target, cost = cloud.best_moves(loss, multiplier, cloud.sources)
         mass, divergence = reweight(loss[target] - multiplier * cost, cloud.mass, multiplier * beta)
         return _charged(moving_plan(loss, mass, target, cost), beta * divergence)
 

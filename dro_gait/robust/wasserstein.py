@@ -14,15 +14,31 @@ import math
 import torch
 from torch import Tensor
 
-from dro_gait.robust.geometry import Geometry, SoftGeometry
+from dro_gait.robust.geometry import Geometry, Moves, SoftGeometry
 from dro_gait.robust.search import Plan, WorstCase, best_plan
 
 
 def exact(geometry: Geometry, loss: Tensor, epsilon: float) -> WorstCase:
-    """Returns the highest expected value of an (m,) `loss` within the budget `epsilon`."""
+    """Returns the highest expected value of an (m,) `loss` within the budget `epsilon`.
+
+    A target that is best at two prices is best at every price between them. So as the search closes
+    in on λ, it asks the geometry only about the few sources whose target is still open.
+    """
+    known = {math.inf: Moves(geometry.sources, torch.zeros_like(geometry.mass))}
 
     def respond(multiplier: float) -> Plan:
-        return moving_plan(loss, geometry.mass, *geometry.best_moves(loss, multiplier))
+        dearer = known[min(price for price in known if price >= multiplier)]
+        if lower := [price for price in known if price <= multiplier]:
+            (unsettled,) = (known[max(lower)].target != dearer.target).nonzero(as_tuple=True)
+        else:
+            unsettled = torch.arange(len(geometry.sources), device=loss.device)
+        target, cost = dearer
+        if len(unsettled):
+            moves = geometry.best_moves(loss, multiplier, geometry.sources[unsettled])
+            target = target.index_copy(0, unsettled, moves.target)
+            cost = cost.index_copy(0, unsettled, moves.cost)
+        known[multiplier] = Moves(target, cost)
+        return moving_plan(loss, geometry.mass, target, cost)
 
     return best_plan(respond, staying_plan(geometry, loss), epsilon)
 

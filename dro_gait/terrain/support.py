@@ -7,7 +7,7 @@ import numpy as np
 
 from dro_gait.arrays import Floats, Indices
 from dro_gait.terrain.lattice import MAX_CLASSES, Lattice
-from dro_gait.terrain.scatter import Scatter, centroids, cluster
+from dro_gait.terrain.scatter import Scatter, centroids, cluster, squared_offsets
 
 CLUSTERS = 256
 """About as many as the 286 groups of four classes, so that the outcome model costs the same."""
@@ -72,6 +72,6 @@ def _on_clusters(rows: Floats, classes: int) -> Support:
     blends = [(1 - step) * centres + step * end for step in _BLENDS for end in ends]
     points = np.concatenate([centres, *blends, context.mean(0) + axes[:classes]])
     weights = np.bincount(group, minlength=len(points)) / len(rows)
-    snapping = float(((rows - centres[group]) ** 2).sum(1).mean())
+    snapping = float(squared_offsets(rows, centres, group).mean())
     nearest = len(centres) + np.arange(len(ends) * len(centres)).reshape(len(ends), -1).T
     return Support(Scatter(points), weights, snapping, centres, group, nearest)

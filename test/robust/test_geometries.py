@@ -37,6 +37,15 @@ def test_exact_value_solves_the_primal(space, epsilon):
     assert exact(geometry, dense[0], epsilon).value == pytest.approx(expected, abs=1e-6)
 
 
+@pytest.mark.parametrize("some", [slice(None), slice(1, None, 2), slice(1)])
+def test_any_of_the_sources_get_their_best_moves(space, some):
+    geometry, loss, cost, _ = space
+    sources = geometry.sources[some]
+    target, paid = geometry.best_moves(loss, 1.5, sources)
+    assert target.tolist() == (loss - 1.5 * cost[sources]).argmax(1).tolist()
+    torch.testing.assert_close(paid, cost[sources, target])
+
+
 @pytest.mark.parametrize("eta", [5, MAX_EXPONENT, 1e4])
 @pytest.mark.parametrize("price", [0, 2, 1e4])
 def test_smoothed_dual_matches_the_dense_formula(space, eta, price):

@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 
 from dro_gait.terrain.fractions import fault, normalise
 from dro_gait.terrain.lattice import Lattice
@@ -67,6 +68,18 @@ def test_mixtures_are_located_within_a_step(classes):
 def test_scatter_locates_the_nearest_point():
     points, rows = mixtures(6, 700)[:700], mixtures(6, 2000)[1000:]
     assert (Scatter(points).locate(rows) == squared_distance(rows, points).argmin(1)).all()
+
+
+@pytest.mark.parametrize("classes", [5, 12])
+def test_pruning_changes_no_answer(classes):
+    """Pure ground makes points coincide, and the last rows lie far from every point."""
+    rows = mixtures(classes, 1500)
+    space = support_of(np.concatenate([rows[::5], np.eye(classes)]), classes).space
+    rows = np.concatenate([rows, space.points[::20], 3 * rows[:50] - 1])
+    found, alone = space.locate(rows), [space.locate(row) for row in rows]
+    np.testing.assert_allclose(space.points[found], space.points[alone], atol=1e-7)
+    distances = cdist(rows, space.points, "sqeuclidean")
+    np.testing.assert_allclose(distances[range(len(rows)), found], distances.min(1), atol=1e-12)
 
 
 @pytest.mark.parametrize("classes", range(2, 13))
