@@ -1,6 +1,6 @@
 """Every command as a whole process, on small, large, wide and lopsided logs; and node start-up."""
 
-import re
+import statistics
 import sys
 import tempfile
 import time
@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.markdown import print_table
+from benchmarks.peers.rows import RUNS, with_range
 from benchmarks.processes import in_child, measure
 from benchmarks.world import random_world
 from dro_gait.tools.sandbox import Sandbox
@@ -16,7 +17,6 @@ from dro_gait.tools.sandbox import Sandbox
 DRO_GAIT = [sys.executable, "-m", "dro_gait"]
 LOGS = {
     "1,000 rows, 2 classes, 2 gaits": (1_000, 2, 2, {}),
-    "100,000, 4, 3": (100_000, 4, 3, {}),
     "100,000, 4, 32": (100_000, 4, 32, {}),
     "100,000, 8, 5, lopsided, 5,000 runs": (
         *(100_000, 8, 5),
@@ -31,7 +31,13 @@ def write(world, rows, table):
     world.walk(404, rows).save(table)
 
 
-def timings():
+def summary(results) -> str:
+    times, memory, _ = zip(*results, strict=True)
+    return f"{statistics.median(times):.1f} s, {max(memory):,.0f} MB"
+
+
+def timings(ratios: list[list[str]]):
+    """Yields each log's times, and appends to `ratios` its times over that of `train`."""
     for name, (rows, classes, gaits, changes) in LOGS.items():
         world = replace(random_world(classes, gaits, seed=404), **changes)
         with tempfile.TemporaryDirectory() as folder:
@@ -43,13 +49,14 @@ def timings():
                 ("evaluate", policy, table),
                 ("report", policy, table, "-o", page),
                 ("select", policy, table),
-                ("inspect", table, *named),
-                ("import", table, "-o", table.with_suffix(".db"), *named),
             )
-            results = [measure([*DRO_GAIT, *command]) for command in commands]
-            gap = re.search(r"optimum +(\S+)", results[0][2])[1]
-            cells = (f"{seconds:.1f} s, {memory:,.0f} MB" for seconds, memory, _ in results)
-            yield [name, *cells, gap, f"{page.stat().st_size / 1e6:.1f} MB"]
+            once = ("inspect", table), ("import", table, "-o", table.with_suffix(".db"))
+            rounds = [[measure([*DRO_GAIT, *command]) for command in commands] for _ in range(RUNS)]
+            others = [[measure([*DRO_GAIT, *command, *named])] for command in once]
+            shares = [[result[0] / each[0][0] for result in each[1:]] for each in rounds]
+            ratios.append([name, *(with_range(column, 2) for column in zip(*shares, strict=True))])
+            cells = map(summary, [*zip(*rounds, strict=True), *others])
+            yield [name, *cells, f"{page.stat().st_size / 1e6:.1f} MB"]
 
 
 def start_ups():
@@ -64,5 +71,6 @@ def start_ups():
 
 if __name__ == "__main__":
     commands = ["train", "evaluate", "report", "select", "inspect", "import"]
-    print_table(["Log", *commands, "Gap", "Page"], timings())
+    print_table(["Log", *commands, "Page"], timings(ratios := []))
+    print_table(["Times as long as `train`", *commands[1:4]], ratios)
     print_table(["Start-up", "Seconds"], start_ups())

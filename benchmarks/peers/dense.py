@@ -5,20 +5,17 @@ import math
 import torch
 
 
-def dense_dual(points, sources, mass, tile, keep=False):
-    """A function like `smoothed_dual`, whose gradient autograd finds one tile at a time."""
-    norms = points.square().sum(1)
+def dense_dual(points, sources, mass, epsilon, tile):
+    """A function like training's dual. Costs are kept, and autograd works one tile at a time."""
+    costs = [
+        torch.cdist(points[rows].double(), points.double()).square().to(points)
+        for rows in sources.split(tile)
+    ]
 
-    def costs(rows):
-        return torch.addmm(norms[rows, None] + norms, points[rows], points.T, alpha=-2)
-
-    tiles = sources.split(tile)
-    kept = list(map(costs, tiles)) if keep else None
-
-    def dual(loss, epsilon, multiplier, eta):
+    def dual(loss, multiplier, eta):
         inputs = [part.detach().to(points.dtype).requires_grad_() for part in (loss, multiplier)]
         total, bits = 0.0, eta.to(points.dtype) / math.log(2)
-        for cost, weights in zip(kept or map(costs, tiles), mass.split(tile), strict=True):
+        for cost, weights in zip(costs, mass.split(tile), strict=True):
             scores = torch.addcmul(bits * inputs[0], cost, -bits * inputs[1])
             # Several times faster than logsumexp, by the same two tricks as ours.
             top = scores.detach().amax(1)

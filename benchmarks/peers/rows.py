@@ -2,12 +2,15 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 HEADER = ["Work", "Ours", "Peer", "Result", "Target"]
+RUNS = 5
+
+Work = Callable[[], object]
 
 
-def seconds(work: Callable[[], object], patience: float = 1.5, least: int = 3) -> float:
+def seconds(work: Work, patience: float = 1.5, least: int = 3) -> float:
     """The median of as many runs as fit in `patience`."""
     times: list[float] = []
     while len(times) < least or sum(times) < patience:
@@ -22,13 +25,27 @@ def duration(span: float) -> str:
     return f"{span * scale:#.3g}".rstrip(".") + f" {unit}"
 
 
+def with_range(values: Sequence[float], digits: int = 1) -> str:
+    """The median, and in brackets the least and the most."""
+    middle, low, high = (f"{pick(values):,.{digits}f}" for pick in (statistics.median, min, max))
+    return f"{middle} ({low} to {high})"
+
+
 def row(work: str, ours: str, peer: str, result: str, target: str, met: bool) -> list[str]:
     return [work, ours, peer, result, target + " (missed)" * (not met)]
 
 
-def faster(work: str, ours: float, peer: float, name: str, target: float) -> list[str]:
-    times = duration(ours), f"{duration(peer)}, {name}"
-    return row(work, *times, f"{peer / ours:,.1f}× faster", f"{target:g}×", peer >= target * ours)
+def faster(
+    work: str, ours: Work, peer: Work, name: str, target: float = 0, runs: int = RUNS
+) -> list[str]:
+    """Times the two sides in turn, so that both meet the same machine. Short work is repeated."""
+    own, theirs = zip(
+        *([seconds(w, 0.3, 1) for w in (ours, peer)] for _ in range(runs)), strict=True
+    )
+    ratios = [slow / fast for fast, slow in zip(own, theirs, strict=True)]
+    times = duration(statistics.median(own)), f"{duration(statistics.median(theirs))}, {name}"
+    result, wanted = f"{with_range(ratios)} times faster", f"{target:g}" if target else ""
+    return row(work, *times, result, wanted, statistics.median(ratios) >= target)
 
 
 def within(work: str, ours: float, limit: float) -> list[str]:
