@@ -1,3 +1,5 @@
+"""Runs the command line as `python -m dro_gait`."""
+
 import sys
 
 from dro_gait.cli.main import run

@@ -147,7 +147,13 @@ def read(path: Path, settings: CostSettings, *, extras: bool = True) -> Records:
     """
     with _opened(path, patience=10.0) as db:
         _check(db, path, settings)
-        wanted = ("propensity", *ANNOTATIONS, *settings.outcome_names, *settings.context)
+        wanted = (
+            "propensity",
+            "duration",
+            *ANNOTATIONS,
+            *settings.outcome_names,
+            *settings.context,
+        )
         fixed = ("id", "run", "gait", *settings.terrains)
         numeric = [n for n in schema.columns(db) if n in wanted or (extras and n not in fixed)]
         try:

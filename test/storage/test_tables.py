@@ -214,7 +214,7 @@ def test_timing_and_run_facts_survive_every_format(tmp_path, outcomes):
     for name in ("a.db", "b.parquet", "c.csv", "d.db"):
         ((_, whole),) = read_each([source], settings)
         store(source := tmp_path / name, whole, [whole], settings)
-    last = dataset.read(source, settings)
+    last = dataset.read(source, settings, extras=False)
     columns = [last.column(name) for name in names.split(",")[:3]]
     np.testing.assert_equal(columns, [[3, 1, 2], [1.6, 0.4, 1.6], [0.1, np.nan, -0.2]])
     assert [run.tilt_reference for run in last.runs.values()] == ["slope"]
