@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks import worlds
 from benchmarks.markdown import print_table
-from benchmarks.world import World
+from benchmarks.world import PENALTY, World
 from dro_gait import Policy, evaluate, train
 
 SEEDS = range(200, 210)
@@ -37,7 +37,7 @@ def margins(world: World) -> np.ndarray:
     for seed in SEEDS:
         walks = world.walk(seed)
         data = walks.terrain, walks.gait, walks.outcomes
-        policy = train(*data, run=walks.run)
+        policy = train(*data, run=walks.run, settings={"outcomes.tilt.penalty": PENALTY})
         bound = evaluate(policy, *data).worst_case_cost
         found += [
             bound / cost - 1 for cost in true_costs(world, policy, np.random.default_rng(seed))

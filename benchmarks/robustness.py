@@ -1,28 +1,28 @@
-"""True cost and falls of each method with default settings, as logged and under shift."""
+"""True cost and falls of each method with a fall priced at 20, as logged and under shift."""
 
-import csv
 from dataclasses import replace
 
 import numpy as np
 
 from benchmarks import worlds
 from benchmarks.markdown import print_table
-from benchmarks.world import World
-from dro_gait import Policy, evaluate, train
-from dro_gait.files import EXAMPLE_LOG
+from benchmarks.world import PENALTY, World
+from dro_gait import Policy, train
 
 SEEDS = range(100, 105)
-METHODS = ("wasserstein", "unbalanced", "kl", "erm")
+METHODS = {name: {"method": name} for name in ("wasserstein", "unbalanced", "kl", "erm")}
+METHODS["erm, limit 0.5"] = {"method": "erm", "outcomes.tilt.limit": 0.5}
 TILTS = (0, 1, 2, 3)
 """More tilt, in units of its noise, on the reversed terrain mix."""
 AS_LOGGED, TARGET = 0, 1 + TILTS.index(2)
 
 
-def trained(world: World, seed: int, method: str = METHODS[0], glitches: float = 0.0) -> Policy:
+def trained(world: World, seed: int, method: str = "wasserstein", glitches: float = 0.0) -> Policy:
     walks = world.walk(seed)
     hit = np.random.default_rng(seed + 1000).random(len(walks.run)) < glitches
     outcomes = walks.outcomes | {"energy": walks.outcomes["energy"] * np.where(hit, 100, 1)}
-    return train(walks.terrain, walks.gait, outcomes, run=walks.run, settings={"method": method})
+    settings = {"outcomes.tilt.penalty": PENALTY} | METHODS[method]
+    return train(walks.terrain, walks.gait, outcomes, run=walks.run, settings=settings)
 
 
 class Trial:
@@ -74,26 +74,6 @@ def targets(results: dict[str, np.ndarray]) -> list[str]:
     ]
 
 
-def gazebo() -> None:
-    with EXAMPLE_LOG.open() as file:
-        rows = list(csv.DictReader(file))
-    column = {name: [row[name] for row in rows] for name in rows[0]}
-    data = (
-        np.transpose([column[name] for name in ("sand", "gravel", "mud", "rock")]),
-        column["gait"],
-    )
-    column["energy"] = [cell or "nan" for cell in column["energy"]]
-    table = []
-    for method in METHODS:
-        policy = train(*data, column, run=column["run"], settings={"method": method})
-        result = evaluate(policy, *data, column, run=column["run"], propensity=column["propensity"])
-        fixed = min(result.fixed, key=lambda gait: gait.held_out_cost.estimate)
-        gain = fixed.held_out_difference
-        difference = f"{gain.estimate:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})"
-        table.append([method, f"{result.held_out_cost.estimate:.3f}", difference])
-    print_table(["Method", "Held-out cost", f"Minus always {fixed.name} (95%)"], table)
-
-
 def main() -> None:
     results = {name: compare(world) for name, world in (worlds.TUNING | worlds.FRESH).items()}
     print_table(
@@ -112,7 +92,6 @@ def main() -> None:
         falls = np.mean([r[method][:, 1] for r in results.values()], 0)
         sweep.append([method, *map("{:+.1%}, {:.3%}".format, excess, falls)])
     print_table(["Method", "As logged", *(f"Reversed, +{n}" for n in TILTS)], sweep)
-    gazebo()
 
 
 if __name__ == "__main__":

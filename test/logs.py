@@ -20,8 +20,8 @@ def two_gaits(trot_tilt=lambda rough: 0.1, rows=2000, seed=0):
     return terrain, np.where(trot, "trot", "crawl"), {"energy": energy, "tilt": tilt}
 
 
-def problem_of(terrain, gait, outcomes, run=None, site=None, **settings):
+def problem_of(terrain, gait, outcomes, run=None, site=None, hold_out=False, **settings):
     settings = Settings.parse({"terrains": list("abcdefghijkl"[: terrain.shape[1]]), **settings})
     runs = None if run is None else Labels.of(run)
     log = checked_log(terrain, Labels.of(gait), runs, outcomes, settings)
-    return formulate(log, settings, site=site)
+    return formulate(log, settings, site=site, hold_out=hold_out)

@@ -7,7 +7,8 @@ from dro_gait.outcomes.forecast import UPPER_LIMIT, Forecast, Risk
 
 _AS_WELL_KNOWN = 2.0
 """A gait ties with the one that falls least only if its upper limit is within this factor."""
-_ONE_SIDED_95 = 1.645
+_LOWER_LIMIT = 1.2
+"""The 5% quantile of a gamma with a few events lies about this many deviations below its mean."""
 _FIRST_TRIES = 3
 """Fewer rows than this show nothing of how much a gait's tilt varies."""
 
@@ -44,7 +45,7 @@ def departures(forecast: Forecast, choice: Tensor, tried: Tensor, max_fall_rate:
     """
     cost, error = forecast.nominal, forecast.error
     gain = cost - cost.gather(-2, choice)
-    better = gain > _ONE_SIDED_95 * error.hypot(error.gather(-2, choice))
+    better = gain > (_LOWER_LIMIT * error).hypot(UPPER_LIMIT * error.gather(-2, choice))
     if falls := forecast.falls:
         over = falls.chance - UPPER_LIMIT * falls.error > max_fall_rate
         better |= over & (falls.high.gather(-2, choice) <= max_fall_rate)

@@ -14,7 +14,7 @@ WORLD = replace(random_world(3, 3, seed=5), rows=6000, bias=2.0)
 @pytest.fixture(scope="module")
 def policy():
     walks = WORLD.walk(0)
-    return train(*columns(walks), run=walks.run)
+    return train(*columns(walks), run=walks.run, settings={"outcomes.tilt.penalty": 20})
 
 
 def test_intervals_cover_the_mean_of_five_runs_95_times_in_100():
@@ -28,7 +28,7 @@ def test_on_new_runs_estimates_agree_with_the_truth(policy, with_propensity):
     walks = WORLD.walk(1)
     propensity = walks.propensity if with_propensity else None
     result = evaluate(policy, *columns(walks), run=walks.run, propensity=propensity)
-    assert not result.retrained
+    assert result.seen_share == 0
     assert (result.doubly_robust_cost is not None) == with_propensity
     assert result.estimated_propensities == (0 if with_propensity else 6000)
 
@@ -46,7 +46,9 @@ def test_runs_that_trained_the_policy_are_known_in_any_order_and_company(policy)
         np.r_[getattr(new, name), getattr(old, name)[::-5]] for name in ("terrain", "gait", "run")
     )
     outcomes = {name: np.r_[new.outcomes[name], old.outcomes[name][::-5]] for name in old.outcomes}
-    assert evaluate(policy, terrain, gait, outcomes, run=run).retrained
+    assert evaluate(policy, terrain, gait, outcomes, run=run).seen_share == pytest.approx(
+        12 / 17, rel=0.3
+    )
 
 
 def test_the_correction_repairs_what_a_smooth_model_misses():
@@ -90,5 +92,5 @@ def test_a_rule_table_is_scored_like_any_policy(tmp_path):
     data = two_gaits()
     (tmp_path / "rules.csv").write_text("class_2,gait\n>25%,crawl\n,trot\n")
     result = evaluate(train(*data), *data, rules=tmp_path / "rules.csv")
-    assert result.rules.nominal_cost == pytest.approx(0.75 * 1.5 + 0.25, abs=0.02)
+    assert result.rules.energy == pytest.approx(0.75 * 1.5 + 0.25, abs=0.02)
     assert result.worst_case_cost < result.rules.worst_case_cost

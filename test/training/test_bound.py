@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+import torch
 
 from dro_gait import worst_case
+from dro_gait.evaluation.worst_cases import WorstCases
 from dro_gait.terrain.lattice import Lattice
 from logs import problem_of
 
@@ -13,8 +15,8 @@ def linear_problem(terrain, costs, radius):
     gait = np.repeat(np.arange(costs.shape[1]), len(terrain))
     logged = {"cost": (terrain @ costs).T.ravel()}
     problem = problem_of(np.tile(terrain, (costs.shape[1], 1)), gait, logged, terrain_radius=radius)
-    problem.model.table = lambda _: problem.points @ costs
-    return problem
+    problem._worst["wasserstein", 1.0] = torch.as_tensor(problem.points @ costs).T
+    return WorstCases(problem)
 
 
 @pytest.mark.parametrize("radius", [0.005, 0.03, 0.1])

@@ -6,8 +6,8 @@ import pytest
 from benchmarks.robustness import TARGET, Trial, trained
 from benchmarks.worlds import TUNING
 from dro_gait import DroGaitError, Policy, evaluate, train
-from dro_gait.training.problem import chosen
-from dro_gait.training.training import fit
+from dro_gait.training.learning import learn
+from dro_gait.training.problem import cheapest, table
 from logs import problem_of, two_gaits
 
 
@@ -25,12 +25,13 @@ def test_each_method_reaches_its_optimum_and_only_transport_sees_near_falls(
 ):
     data = two_gaits(lambda rough: 0.15 + 0.41 * rough)
     problem = problem_of(*data, method=method, gradient=gradient)
-    policy = fit(problem)
+    policy = learn(problem)
     assert policy.select([[1, 0], [0.03, 0.97]]).tolist() == ["trot", on_rough]
-    choices = policy.choose(problem.points), problem.cheapest(problem.objective)
-    reached, least = (chosen(problem.objective, choice).mean() for choice in choices)
+    costs, points = problem.worst_costs(method), np.arange(len(problem.points))
+    choices = policy.choose(problem.points), cheapest(costs, problem.outlook.allowed)
+    reached, least = (costs[choice, points].mean() for choice in choices)
     assert reached < 1.01 * least
-    assert (policy.worst_costs == problem_of(*data).worst).all()
+    assert (policy.worst_costs == table(problem_of(*data).worst_costs())).all()
 
 
 def test_the_default_falls_far_less_under_shift_and_shrugs_off_glitches():
@@ -49,23 +50,23 @@ def test_glitches_are_screened_but_dear_ground_falls_and_getting_stuck_are_not()
     rows = np.arange(len(gait))
     outcomes["energy"] *= np.where(terrain[:, 1] > 0.9, 40, 1)
     outcomes |= {"fell": rows % 40 == 0, "stuck": rows == 20}
-    clean = problem_of(terrain, gait, outcomes).model
-    assert clean.terms.screened.sum() <= 5  # Only on the very edge of the dear ground.
+    clean = problem_of(terrain, gait, outcomes)
+    assert len(clean.terms.screened) <= 5  # Only on the very edge of the dear ground.
 
     hit = (rows % 20 == 0) & (terrain[:, 1] < 0.85)
     glitched = outcomes | {"energy": outcomes["energy"] * np.where(hit, 100, 1)}
-    model = problem_of(terrain, gait, glitched).model
-    assert ((model.terms.screened & ~clean.terms.screened) == hit & (rows != 20)).all()
-    assert (model.fall == clean.fall).all()
+    problem = problem_of(terrain, gait, glitched)
+    assert set(problem.terms.screened) - set(clean.terms.screened) == set(rows[hit]) - {20}
+    assert (problem.outlook.forecast.falls.chance == clean.outlook.forecast.falls.chance).all()
 
 
 def test_the_outlier_penalty_discounts_energy_and_never_a_fall():
     terrain, gait, outcomes = two_gaits()
     rare = np.arange(len(gait)) % 100 == 0
     wild = problem_of(terrain, gait, outcomes | {"energy": outcomes["energy"] + 10 * rare})
-    assert wild.table("unbalanced").mean() < wild.table("kl").mean() - 0.3
+    assert wild.worst_costs("unbalanced").mean() < wild.worst_costs("kl").mean() - 0.3
     fallen = problem_of(terrain, gait, outcomes | {"fell": 1.0 * rare})
-    assert (fallen.table("unbalanced") >= fallen.model.nominal).all()
+    assert (fallen.worst_costs("unbalanced") >= fallen.outlook.forecast.nominal).all()
 
 
 def test_on_a_scalar_cost_the_steadier_of_two_equal_gaits_wins():
@@ -82,9 +83,9 @@ def test_a_perception_error_costs_the_slope_times_its_radius(classes):
     terrain, costs = rng.dirichlet(np.ones(classes), 3000), 1 + rng.random(classes)
     data = terrain, np.full(3000, "crawl"), {"cost": terrain @ costs}
     sharp, blurred = (problem_of(*data, perception_radius=radius) for radius in (0, 0.05))
-    rise = sharp.support.weights @ (blurred.worst - sharp.worst)
+    rise = sharp.support.weights @ table(blurred.worst_costs() - sharp.worst_costs())
     assert rise == pytest.approx(0.05 * np.linalg.norm(costs - costs.mean()), rel=0.03)
-    assert (blurred.model.nominal == sharp.model.nominal).all()
+    assert (blurred.outlook.forecast.nominal == sharp.outlook.forecast.nominal).all()
 
 
 def test_a_perception_error_moves_the_switch_by_its_radius():
@@ -106,7 +107,7 @@ def test_context_decides_where_terrain_does_not(tmp_path):
     answers = policy.select([[1, 1]] * 6, {"speed": [120, 180, 220, 310, 400, np.nan]})
     assert answers.tolist() == ["crawl", "crawl", "trot", "trot", "crawl", "crawl"]
     result = evaluate(policy, terrain, gait, outcomes, context={"speed": speed})
-    assert result.nominal_cost == pytest.approx(1.375, rel=0.01)
+    assert result.energy == pytest.approx(1.375, rel=0.01)
     assert result.gap < 0.01
     with pytest.raises(DroGaitError, match="`context` needs speed"):
         policy.select([1, 1])

@@ -3,7 +3,8 @@ import pytest
 
 from dro_gait import DroGaitError, train
 from dro_gait.storage.log import Site
-from dro_gait.training.distances import across_split, between_groups
+from dro_gait.training.distances import across_split, between_samples
+from dro_gait.training.problem import table
 from logs import problem_of, two_gaits
 
 RUN = np.arange(4000) % 2
@@ -15,13 +16,17 @@ def test_a_distance_is_the_shift_and_not_the_sampling_noise(shape, shift):
     rng = np.random.default_rng(0)
     points = rng.standard_normal((4000, *shape))
     points[RUN == 1] += shift / np.sqrt(np.prod(shape))
-    assert between_groups(points, RUN, rng) == pytest.approx(shift, abs=0.15 if shift else 0.4)
+    assert between_samples(points[RUN == 0], points[RUN == 1], rng) == pytest.approx(
+        shift, abs=0.15 if shift else 0.4
+    )
 
 
 def test_a_change_of_spread_alone_is_a_distance():
     rng = np.random.default_rng(0)
     points = rng.standard_normal((4000, 2)) * (1 + RUN[:, None])
-    assert between_groups(points, RUN, rng) == pytest.approx(2**0.5, rel=0.15)
+    assert between_samples(points[RUN == 0], points[RUN == 1], rng) == pytest.approx(
+        2**0.5, rel=0.15
+    )
 
 
 def test_the_split_of_two_points_is_their_distance_and_shrinks_with_more():
@@ -32,25 +37,34 @@ def test_the_split_of_two_points_is_their_distance_and_shrinks_with_more():
 
 def test_runs_that_differ_set_the_radii():
     terrain, gait, outcomes = two_gaits(rows=4000)
-    moved = problem_of(0.8 * terrain + 0.2 * np.eye(2)[RUN], gait, outcomes, RUN).radii
-    assert moved["terrain"].value == pytest.approx(0.2 * 2**0.5, rel=0.1)
-    outcomes["tilt"] += 0.05 * RUN
-    radii = problem_of(terrain, gait, outcomes, RUN).radii
-    assert radii["tilt"].value == pytest.approx(0.05, rel=0.1)
-    assert [r.origin for r in radii.values()] == ["the minimum", "the minimum", "between runs"]
+    run = np.arange(4000) // 100
+    lean = np.resize([-1, 1], 40)[run]
+    moved = problem_of(0.8 * terrain + 0.2 * np.eye(2)[run % 2], gait, outcomes, run).radii
+    assert moved["terrain"].value == pytest.approx(0.1 * 2**0.5, rel=0.1)
+    outcomes["tilt"] += 0.025 * lean
+    radii = problem_of(terrain, gait, outcomes, run).radii
+    assert radii["tilt"].value == pytest.approx(0.025, rel=0.1)
+    assert radii["energy"].value < 0.2 * 0.05
 
 
 def test_runs_that_only_crossed_other_terrain_leave_outcome_radii_alone():
     terrain, gait, outcomes = two_gaits(lambda rough: 0.1 + 0.4 * rough)
     outcomes["energy"] += 3 * terrain[:, 1]
-    radii = problem_of(terrain, gait, outcomes, terrain[:, 1] > 0.5).radii
-    assert [r.origin for r in radii.values()] == ["between runs", "the minimum", "the minimum"]
+    sorted_, mixed = (
+        problem_of(terrain, gait, outcomes, run).radii for run in (terrain[:, 1] > 0.5, RUN[:2000])
+    )
+    assert sorted_["terrain"].value > 4 * mixed["terrain"].value
+    for name in ("energy", "tilt"):
+        assert sorted_[name].value == pytest.approx(mixed[name].value, rel=0.05)
 
 
-def test_one_run_gets_the_minimums_and_what_is_set_stands():
-    radii = problem_of(*two_gaits(), **{"outcome_radius.energy": 0}).radii
-    assert [r.origin for r in radii.values()] == ["the minimum", "as set", "the minimum"]
-    assert [r.value for r in radii.values()] == pytest.approx([0.05, 0, 0.5 / 40], rel=0.01)
+def test_runs_that_are_alike_shrink_the_radii_toward_nothing_and_what_is_set_stands():
+    noise = 0.02 / 3**0.5
+    for runs in (1, 3, 15):
+        run = np.arange(6000) % runs
+        radii = problem_of(*two_gaits(rows=6000), run, **{"outcome_radius.energy": 0}).radii
+        assert radii["tilt"].value == pytest.approx(noise / 2 / (runs + 1) ** 0.5, rel=0.15)
+    assert (radii["energy"].value, radii["energy"].origin) == (0, "as set")
 
 
 def test_a_site_sets_the_radii_by_its_distance():
@@ -73,6 +87,8 @@ def test_radii_grow_where_a_gait_has_little_data():
     outcomes["energy"] = np.random.default_rng(0).normal(1, 0.1, len(terrain))
     rare = (terrain[:, 1] < 0.5) & (np.arange(len(terrain)) % 4 == 0)
     problem = problem_of(terrain, np.where(rare, "rare", "common"), outcomes)
-    near, far = (problem.worst - problem.model.nominal)[problem.support.space.locate(np.eye(2))]
+    near, far = table(problem.outlook.forecast.uncertainty_penalty)[
+        problem.support.space.locate(np.eye(2))
+    ]
     assert far[1] > 2 * near[1]
     assert far[1] > 2 * far[0]

@@ -7,14 +7,14 @@ import torch
 from benchmarks import gpu
 from benchmarks.world import random_world
 from dro_gait import DroGaitError, Settings, evaluate, train
-from dro_gait.evaluation.scores import score, served
+from dro_gait.evaluation.choosers import served
+from dro_gait.evaluation.worst_cases import WorstCases
 from dro_gait.robust.wasserstein import smoothed_dual
 from dro_gait.terrain.support import support_of
 from dro_gait.training import descent
-from dro_gait.training.device import choose_device
 from dro_gait.training.network import Network
-from dro_gait.training.problem import geometry_of
-from dro_gait.training.training import fit
+from dro_gait.training.geometry import geometry_of
+from dro_gait.training.learning import learn
 from logs import columns, problem_of, two_gaits
 
 
@@ -22,17 +22,18 @@ from logs import columns, problem_of, two_gaits
 def test_from_either_start_the_network_nears_the_optimum_and_the_truth(classes, gaits):
     world = random_world(classes, gaits, seed=11)
     walks = world.walk(0, rows=1000 * gaits)
-    problem = problem_of(*columns(walks), walks.run)
+    problem = problem_of(*columns(walks), walks.run, **{"outcomes.tilt.penalty": 20})
+    worst = WorstCases(problem)
     for schedule in {descent.FROM_RANDOM, descent.schedule_for(problem.settings, 5000, gaits)}:
-        policy = fit(problem, schedule=schedule)
-        result = score(served(policy, problem), problem)
-        assert 0 <= result.gap < 0.01
+        policy = learn(problem, schedule=schedule)
+        assert 0 <= worst.gap(served(policy, problem)) < 0.01
 
     costs = world.cost(walks.terrain)
     chosen = np.searchsorted(world.gaits, policy.select(walks.terrain))
     truth = costs[np.arange(len(costs)), chosen].mean()
-    assert result.nominal_cost == pytest.approx(truth, rel=0.06)
-    assert truth < result.worst_case_cost
+    expected = policy.cost_model.expected[policy.lookup(walks.terrain)].mean()
+    assert expected == pytest.approx(truth, rel=0.06)
+    assert truth < worst.bound(served(policy, problem))
 
 
 def test_the_network_has_little_regret_on_any_terrain():
@@ -113,8 +114,8 @@ def test_falls_are_counted_per_kilometre():
     [
         (([[1, 0]], ["a", "b"], [1]), "`gait` must hold one value"),
         (([1, 0], ["a"], [1]), "`terrain` must be"),
-        (([[1] * 13], ["a"], [1]), "2 to 12"),
-        (([[1, 0]], ["a"], {"energy": [1]}), "neither `tilt` nor `cost`"),
+        (([[1] * 13], ["a"], [1]), "to 12 names"),
+        (([[1, 0]], ["a"], {"tilt": [1e-3]}), "neither `energy` nor `cost`"),
         ((np.empty((0, 4)), [], []), "no rows"),
     ],
 )
@@ -129,7 +130,7 @@ def test_descent_stays_on_its_device_and_never_waits_for_it(classes):
     meta = torch.device("meta")
     support = support_of(np.random.default_rng(0).dirichlet(np.ones(classes), 50), classes)
     points = torch.as_tensor(support.space.points, device=meta)
-    costs = points.new_empty(len(points), 3)
+    costs = points.new_empty(3, len(points))
     network = Network(classes, 3, "network", torch.Generator(), meta)
     geometry = geometry_of(support, meta)
 
@@ -142,9 +143,8 @@ def test_descent_stays_on_its_device_and_never_waits_for_it(classes):
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
 def test_forcing_cuda_without_it_is_an_error():
-    assert choose_device("auto", 10**9).type == "cpu"
     with pytest.raises(DroGaitError, match="no CUDA device"):
-        choose_device("cuda", 1)
+        train(*two_gaits(), settings={"device": "cuda"})
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
@@ -152,7 +152,9 @@ def test_forcing_cuda_without_it_is_an_error():
 def test_cuda_agrees_with_the_cpu(classes):
     world = random_world(classes, 4, seed=0)
     data = columns(world.walk(0))
-    cpu, cuda = (train(*data, settings=Settings(world.terrains, device=d)) for d in ("cpu", "cuda"))
+    cpu, cuda = (
+        train(*data, settings=Settings(terrains=world.terrains, device=d)) for d in ("cpu", "cuda")
+    )
     np.testing.assert_allclose(cuda.worst_costs, cpu.worst_costs, rtol=1e-6)
     assert evaluate(cuda, *data).gap < 0.01
 
