@@ -42,7 +42,9 @@ class Comparison:
         self.has_intervals = effective_runs(self.sizes) >= FEWEST_RUNS
         self._folds = problem.outlook_at(problem.support.centres, slice(None))
         self._estimator = DoublyRobust(problem, self._folds.forecast)
-        self.policy = self.contender("the policy", served(source, problem))
+        self.policy = self.contender(
+            "rules" if isinstance(source, Rules) else "the policy", served(source, problem)
+        )
         self.seen_share = seen_share(source, problem) if isinstance(source, Policy) else 0.0
         self._optimism = 0.0
         if isinstance(source, Policy) and self.seen_share and self.has_intervals:

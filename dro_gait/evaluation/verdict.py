@@ -110,8 +110,8 @@ def doubts_about(comparison: Comparison, rivals: Sequence[Contender]) -> Iterato
     for contender in contenders:
         if (share := contender.direct.untried_share) > TRIED_ENOUGH:
             yield (
-                f"On {share:.0%} of the logged ground, the gait of {contender.name} was never "
-                "tried, so the figures for that are a guess."
+                f"On {share:.0%} of the logged ground, the gait that {_named(contender)} would "
+                "run was never tried, so the figures for that are a guess."
             )
     use = [contender.occupancy.sum(1).tolist() for contender in contenders]
     used = [
@@ -124,6 +124,10 @@ def doubts_about(comparison: Comparison, rivals: Sequence[Contender]) -> Iterato
             f"runs that left out {' or '.join(lacking)}, so nothing shows how that would have done "
             "on those days. Explore in every run."
         )
+
+
+def _named(contender: Contender) -> str:
+    return "your rules" if contender.name == "rules" else contender.name
 
 
 def _warnings(comparison: Comparison) -> Iterator[str]:
@@ -150,7 +154,8 @@ def _warnings(comparison: Comparison) -> Iterator[str]:
 
 
 def _against(comparison: Comparison, rival: Contender, gap: Interval | None, name: str) -> str:
-    scale = abs(rival.direct.nominal_cost) or 1.0
+    held_out = comparison.cost(rival)
+    scale = abs(held_out.estimate if held_out else rival.direct.nominal_cost) or 1.0
     if not gap:
         change = (comparison.policy.direct.nominal_cost - rival.direct.nominal_cost) / scale
         return f"By the model alone, it costs {_compared(change)} {name}."

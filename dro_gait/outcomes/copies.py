@@ -40,5 +40,5 @@ def _keys(log: Log) -> np.ndarray:
         if column.strides[0]:  # A constant column tells no rows apart.
             keys ^= keys >> np.uint64(29)
             keys *= np.uint64(0x9E3779B97F4A7C15)
-            keys += column.view(np.uint64)
+            keys += np.asarray(column, np.float64).view(np.uint64)
     return keys

@@ -72,10 +72,7 @@ class OutcomeModel:
         rises = [self.forecast(points + _NUDGE * step).nominal - here for step in sideways]
         slope = torch.stack(rises, -1) @ sideways
         slope /= slope.norm(dim=-1, keepdim=True).clamp(min=1e-300)
-        # The ground cannot hold less than none of a class.
-        room = (points / -slope).masked_fill(slope >= 0, torch.inf).clamp(min=0)
-        reach = room[..., : self.classes].amin(-1, keepdim=True) + radius / 2
-        return self.forecast(points + reach.clamp(max=radius) * slope)
+        return self.forecast(points + radius * slope)
 
     def residuals(self, terms: CostTerms, gait: Indices) -> dict[str, Floats]:
         """Returns each outcome's standardised residuals, for rows whose `gait` is not −1."""

@@ -73,7 +73,7 @@ class Posterior:
         """Returns the posterior variance of `at`."""
         root = torch.linalg.solve_triangular(self.factor, self.prior.diag(), upper=False)
         # One gait at a time, since all of them at once would not fit in a CPU's cache.
-        each = features.expand(root.shape[-3], *features.shape[-2:])
+        each = features.unbind(-3) if features.dim() > 2 else [features] * root.shape[-3]
         pairs = zip(each, root.unbind(-3), strict=True)
         return torch.stack([(f @ r.mT).square_().sum(-1) for f, r in pairs], -2)
 

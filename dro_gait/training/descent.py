@@ -20,8 +20,8 @@ from dro_gait.training.network import Network
 Dual = Callable[[Tensor, Tensor, Tensor], Tensor]
 """From the loss at each point, λ and η to the value of a ball's dual."""
 
-_COVERAGE = 0.1
-"""The weight of the mean over all points: too small to sway a trade between logged terrains."""
+_COVERAGE = 0.25
+"""The weight of the mean over all points: small, so that the dual settles any trade between terrains."""
 # The rest were set for the smallest gap to the tabular optimum, on random worlds of each size.
 _WARM_UP = 0.1
 _LOG_BARRIER = 0.15
@@ -66,7 +66,7 @@ def descend(
 
     With l(x) = Σ π(a|x) m(x, a) for the softmax policy π, the objective is
 
-        ελ + E φ(x) + 0.1 × the mean of l over all points,
+        ελ + E φ(x) + 0.25 × the mean of l over all points,
 
     where φ is the soft maximum of l(ζ) − λ|x − ζ|² with sharpness η. The last term is there because
     the worst case ignores terrains that the adversary avoids. While η rises, an entropy bonus

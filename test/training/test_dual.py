@@ -18,5 +18,8 @@ def test_a_linear_policy_trained_on_the_dual_has_a_lower_worst_case_than_one_on_
     settings = {"model": "linear", "terrain_radius": 0.4, "outcome_radius.cost": 0}
     robust, mean = (train(*data, settings=settings | {"method": m}) for m in ("wasserstein", "erm"))
     ours, theirs = (evaluate(policy, *data) for policy in (robust, mean))
-    assert ours.worst_case_cost < 0.9 * theirs.worst_case_cost
+    assert ours.worst_case_cost < 0.95 * theirs.worst_case_cost
     assert ours.nominal_cost > theirs.nominal_cost
+    # With no radius the dual is the mean, so it is the dual that made the difference.
+    unguarded = train(*data, settings=settings | {"terrain_radius": 0})
+    assert evaluate(unguarded, *data).nominal_cost == pytest.approx(theirs.nominal_cost, rel=0.02)

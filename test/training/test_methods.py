@@ -94,6 +94,8 @@ def test_a_perception_error_moves_the_switch_by_its_radius():
         (train(*data, settings={"perception_radius": r}).select(np.c_[1 - rough, rough]) == "trot")
         for r in (0, 0.2)
     ]
+    policy = train(*data, settings={"perception_radius": 0.2})
+    assert evaluate(policy, *data, run=np.arange(2000) % 4).held_out_cost
     assert trots[0].mean() - trots[1].mean() == pytest.approx(0.2 / 2**0.5, abs=0.03)
 
 

@@ -67,8 +67,9 @@ def test_a_gait_over_the_fall_limit_is_avoided_however_cheap():
     terrain, gait, outcomes = two_gaits(lambda rough: 0.1)
     outcomes["energy"] += 5 * (gait == "crawl")
     outcomes["fell"] = (gait == "trot") & (np.arange(len(gait)) % 25 == 0)
-    assert train(terrain, gait, outcomes).select([1, 1]) == "crawl"
-    assert train(terrain, gait, outcomes, settings={"max_fall_rate": 0.1}).select([1, 1]) == "trot"
+    for limit, served in ((0.01, "crawl"), (0.1, "trot")):
+        settings = {"outcomes.tilt.penalty": 20, "max_fall_rate": limit}
+        assert train(terrain, gait, outcomes, settings=settings).select([1, 1]) == served
 
 
 def test_a_gait_is_not_chosen_where_it_was_never_tried():
