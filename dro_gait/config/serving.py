@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dro_gait.config import values
+from dro_gait.config.adapt import AdaptSettings
 from dro_gait.config.forbid import ForbidSettings
 from dro_gait.config.group import setting
 from dro_gait.config.recording import RecordingSettings
@@ -56,7 +57,7 @@ class ExploreSettings(RobotSettings):
 
     @property
     def exploration_rate(self) -> float:
-        """The share of segments that explore. If unset, it is a half with listed gaits, else 0."""
+        """The share of segments that explore. If unset, a half with listed gaits, else 0."""
         if self.explore_rate is None:
             return 0.5 if self.explore_gaits else 0.0
         return self.explore_rate
@@ -68,5 +69,7 @@ class ExploreSettings(RobotSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SelectorSettings(SwitchSettings, ExploreSettings, RecordingSettings, ForbidSettings):
+class SelectorSettings(
+    SwitchSettings, ExploreSettings, RecordingSettings, ForbidSettings, AdaptSettings
+):
     """All that the selector reads. It shares `look_ahead` and its segments with the logger."""

@@ -40,6 +40,8 @@ class Feedback:
         self._decisions: list[tuple[Any, float]] = []
         self._match_at = self._distance = 0.0
         self._odometry_heard, self._reported_fall = 0, False
+        self._state = ""
+        self._explained: set[str] = set()
         self._follow_needs()
 
     def note(self, decision: Any) -> None:
@@ -73,6 +75,18 @@ class Feedback:
         if "odom" in self._streams and self._streams["odom"].heard != self._odometry_heard:
             selector.hear_motion(recorder.distance - self._distance, recorder.speed, now)
             self._distance, self._odometry_heard = recorder.distance, self._streams["odom"].heard
+        self._explain()
+
+    def _explain(self) -> None:
+        """Says when adaptation starts or stops, and why segments are being lost to it."""
+        state, log = self._selector.adaptation, self._node.get_logger()
+        if state != self._state and self._selector.policy:
+            self._state = state
+            log.info(f"Adaptation: {state}")
+        for reason in self._recorder.dropped.keys() - self._explained:
+            self._explained.add(reason)
+            if self._selector.adapts and state != "adapting":
+                log.warning(f"Not adapting to a segment ({reason})")
 
     def _follow_needs(self) -> None:
         """Subscribes anew whenever a new policy or source of outcomes changes what is needed."""

@@ -26,7 +26,7 @@ from dro_gait.nodes.subscription import MatchingSubscription
 from dro_gait.recording.messages import STRING, GaitReader
 from dro_gait.serving.override import Override
 from dro_gait.serving.policy import Policy
-from dro_gait.serving.selector import Decision, Selector
+from dro_gait.serving.selector import STALE_FEEDBACK, Decision, Selector
 from dro_gait.serving.switching import BAN
 
 
@@ -130,6 +130,8 @@ class SelectorNode(BaseNode):
             "policy_id": policy and policy.id,
             "gait": last and last.gait,
             "override": self._override.gait,
+            "adaptation": self._selector.adaptation,
+            "shift": last and last.shift,
             "refits": self._files.refits,
             "drift": drift and f"{drift:.3f}",
             "terrain_radius": radius and f"{radius:.3f}",
@@ -159,6 +161,8 @@ class SelectorNode(BaseNode):
             or (unscored and isinstance(self._selector.policy, Policy))
         ):
             yield warn, last.reason
+        if self._selector.adaptation == STALE_FEEDBACK:
+            yield warn, STALE_FEEDBACK
         if self.settings.look_ahead and self._selector.lacks_odometry(now):
             yield warn, f"`look_ahead` needs odometry, and {self.settings.topic('odom')} is silent"
         if drifted:

@@ -7,6 +7,8 @@ from dro_gait.arrays import Floats
 from dro_gait.config import spelled_as
 from dro_gait.config.forbid import Ban
 from dro_gait.config.serving import SelectorSettings
+from dro_gait.serving.adaptation import AdaptivePolicy
+from dro_gait.serving.adaptive_runner import AdaptiveRunner
 from dro_gait.serving.exploration import Explorer
 from dro_gait.serving.forbid import Forbidden
 from dro_gait.serving.look_ahead import GroundAhead
@@ -35,7 +37,11 @@ class Adviser:
             runner = RulesRunner(source, settings)
             default = next(rule.gait for rule in source.rows if not rule.conditions)
         elif source:
-            runner = PolicyRunner(source, settings)
+            adaptive = AdaptivePolicy(source) if settings.adapt_enabled else None
+            if adaptive and adaptive.adapts:
+                runner = AdaptiveRunner(adaptive, settings)
+            else:
+                runner = PolicyRunner(source, settings)
         if gaits := list(dict.fromkeys((*runner.gaits, *settings.explore_gaits))):
             Forbidden(settings).check(gaits)
         if isinstance(source, Policy):
@@ -45,6 +51,7 @@ class Adviser:
             settings = replace(settings, forbid=tuple(dict.fromkeys((*settings.forbid, *own))))
         self._forbidden = Forbidden(settings)
         self.runner, self._default_rule = runner, None if default == self._safe else default
+        self._explorer.start_from(has_policy=source is not None)
         self.revise()
 
     def revise(self) -> None:
@@ -81,8 +88,8 @@ class Adviser:
         if self._forbidden:
             output = self._obey_forbid(output)
         if self._explorer.rate:
-            candidates = self._permitted(self._explorer.candidates(output), observation)
-            output = output._replace(explorable=candidates)
+            candidates = self._explorer.candidates(output) - self.runner.given_up(output)
+            output = output._replace(explorable=self._permitted(candidates, observation))
         return output
 
     def _obey_forbid(self, output: PolicyOutput) -> PolicyOutput:

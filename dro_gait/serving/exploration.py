@@ -30,16 +30,27 @@ class Explorer:
 
     def __init__(self, settings: ExploreSettings, generator: random.Random) -> None:
         self._settings, self._generator = settings, generator
-        self._listed = frozenset(settings.explore_gaits)
-        self.rate = settings.exploration_rate
         self._fall_model: Policy | None = None
         self._order: list[int] = []
+        self.start_from(has_policy=False)
         self.hold = settings.explore_hold if self.rate else math.inf
         """How long a draw lasts if nothing ends its segment (s)."""
 
     def heed(self, fall_model: Policy) -> None:
         """Stops drawing a gait wherever `fall_model` knows it and does not allow it."""
         self._order, self._fall_model = column_order(fall_model, self._settings), fall_model
+        self.start_from(has_policy=self._has_policy)
+
+    def start_from(self, *, has_policy: bool) -> None:
+        """Sets the rate by whether a policy or rules are served, or only the safe gait.
+
+        With only the safe gait, a fall model and no `explore.rate`, every segment is drawn. Half of
+        the rows would otherwise go to the safe gait, which alone would then clear the fall limit.
+        """
+        settings, self._has_policy = self._settings, has_policy
+        self.rate, self._listed = settings.exploration_rate, frozenset(settings.explore_gaits)
+        if self.rate and settings.explore_rate is None and self._fall_model and not has_policy:
+            self.rate, self._listed = 1.0, self._listed | {settings.safe_gait}
 
     def candidates(self, output: PolicyOutput) -> frozenset[str]:
         """Returns the gaits that may be drawn on the ground of `output`."""

@@ -51,7 +51,7 @@ class GroundAhead:
         if any(output.gait != gait for output in outputs):
             gait = self._compromise(allowed, default_rule)
         reason = latest.reason if gait == latest.gait else LOOK_AHEAD
-        risk = latest.fall_chances, any(output.over_fall_limit for output in outputs)
+        risk = latest.fall_chances, any(o.over_fall_limit for o in outputs), latest.shift
         return PolicyOutput(
             gait, reason, latest.observation, allowed, latest.costs, *risk, explorable
         )

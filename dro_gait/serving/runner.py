@@ -35,6 +35,8 @@ class PolicyOutput(NamedTuple):
     """The upper limit on each gait's chance of a fall. Empty if the policy has none."""
     over_fall_limit: bool = False
     """Whether no gait is known to be under the fall limit here."""
+    shift: float | None = None
+    """While adapting, how far tilt on this ground is estimated to have moved from the model."""
     explorable: frozenset[str] = frozenset()
     """The gaits that exploration may draw here, which the selector fills in."""
 
@@ -44,7 +46,6 @@ class Runner:
 
     source: Policy | Rules | None = None
     gaits: tuple[str, ...] = ()
-    adapts = False
     fall_limit = 1.0
 
     def __init__(self, settings: SwitchSettings) -> None:
@@ -61,6 +62,10 @@ class Runner:
     def chooses(self, gait: str, observations: Floats) -> bool:
         """Returns whether `gait` is chosen on any of (rows, columns) observations."""
         return gait == self._safe
+
+    def given_up(self, output: PolicyOutput) -> frozenset[str]:
+        """Returns the gaits that adaptation has dropped here, or has found to be much riskier."""
+        return frozenset()
 
     def drift(self, observations: Floats) -> float | None:
         """Returns the distance from the training data to `observations`, if there was training."""
@@ -124,16 +129,22 @@ class PolicyRunner(Runner):
 
     def advise(self, observation: Sequence[float]) -> PolicyOutput:
         """Returns the policy's gait, or the safe one where the ground is far from the data."""
-        policy = self.source
-        inputs = np.array([observation[i] for i in self._order])
-        if len(inputs) > self._classes and not policy.ranges.cover(
-            inputs := policy.ranges.scale(inputs)
-        ):
+        if (inputs := self._inputs(observation)) is None:
             return self._blind("context out of range", observation)
-        point, choice = policy.lookup(inputs)
-        if not (row := self._row(int(point), int(choice))):
-            return self._blind("unfamiliar terrain", observation)
-        return PolicyOutput(row[0], "policy", observation, *row[1:])
+        return self._consult(inputs, observation) or self._blind("unfamiliar terrain", observation)
+
+    def _inputs(self, observation: Sequence[float]) -> Floats | None:
+        """Returns the observation as the policy takes it, or None if a context is out of range."""
+        inputs, ranges = np.array([observation[i] for i in self._order]), self.source.ranges
+        if len(inputs) == self._classes:
+            return inputs
+        scaled = ranges.scale(inputs)
+        return scaled if ranges.cover(scaled) else None
+
+    def _consult(self, inputs: Floats, observation: Sequence[float]) -> PolicyOutput | None:
+        point, choice = self.source.lookup(inputs)
+        row = self._row(int(point), int(choice))
+        return PolicyOutput(row[0], "policy", observation, *row[1:]) if row else None
 
     def _blind(self, reason: str, observation: Sequence[float]) -> PolicyOutput:
         knows_falls = self.source.fall_chances_high is not None

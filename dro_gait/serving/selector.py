@@ -2,11 +2,13 @@
 
 import math
 import random
+from collections import deque
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from dro_gait.config import spelled_as
 from dro_gait.config.serving import SelectorSettings
+from dro_gait.serving.adaptive_runner import AdaptiveRunner
 from dro_gait.serving.adviser import Adviser
 from dro_gait.serving.drift import Drift
 from dro_gait.serving.exploration import Draw, Explorer
@@ -17,6 +19,12 @@ from dro_gait.serving.runner import PolicyOutput
 from dro_gait.serving.switching import SwitchingConstraints
 from dro_gait.terrain.fractions import fault
 
+NO_FEEDBACK = "no feedback: serving the fixed margin"
+STALE_FEEDBACK = "stale feedback: serving the fixed margin"
+_REPLAYED = 100
+"""The segments that a new policy adapts to at once. They take it about half of a tick."""
+_STANDING = 0.05
+"""Below this speed the robot stands (m/s): half of the least that counts as a command to walk."""
 _SLOWEST = 0.2
 """With no odometry the robot is taken to walk this slowly (m/s), as the simulated crawl does."""
 _LARGEST_CONTEXT = 1e15
@@ -39,6 +47,8 @@ class Decision(NamedTuple):
     """The upper limit on this gait's chance of a fall in one segment here, if it is known."""
     over_fall_limit: bool = False
     """Whether no gait is known to be under `max_fall_rate` on this ground."""
+    shift: float | None = None
+    """While adapting, the estimated rise of tilt over the model here, in standard deviations."""
 
 
 class Selector:
@@ -61,6 +71,11 @@ class Selector:
         self._started = self._fallen = self._robot_reports = False
         self._last_answer = self._latest = self._odometry_heard = -math.inf
         self._distance = self._lost_time = 0.0
+        self._stale_at = math.inf
+        """When the feedback goes stale, or infinity while there is no fresh feedback."""
+        self._recent: deque[tuple[Sequence[float], str, Mapping[str, float]]] = deque(
+            maxlen=_REPLAYED
+        )
 
     @property
     def policy(self) -> Policy | Rules | None:
@@ -75,16 +90,33 @@ class Selector:
     @property
     def adapts(self) -> bool:
         """Whether `finish_segment` can change what is served."""
-        return self._adviser.runner.adapts
+        return isinstance(self._adviser.runner, AdaptiveRunner)
+
+    @property
+    def adaptation(self) -> str:
+        """The state of adaptation: `adapting`, or else why the policy's fixed margin is served."""
+        runner = self._adviser.runner
+        if not isinstance(runner, AdaptiveRunner):
+            return "no model to adapt" if self._settings.adapt_enabled else "off"
+        if runner.fresh:
+            return "adapting"
+        return STALE_FEEDBACK if runner.adaptive.segments else NO_FEEDBACK
 
     @property
     def needs_odometry(self) -> bool:
         """Whether any setting depends on `hear_motion`."""
-        return bool(self.explore_rate or self._settings.look_ahead or self._constraints.needs_speed)
+        by_distance = self.explore_rate or self._settings.look_ahead
+        return bool(by_distance or self.adapts or self._constraints.needs_speed)
 
     def adopt(self, policy: Policy | Rules | None) -> None:
         """Serves `policy` from the next observation on. Raises DroGaitError if it does not fit."""
         self._adviser.adopt(policy)
+        if isinstance(runner := self._adviser.runner, AdaptiveRunner):
+            # So that a promotion does not forget a payload.
+            for segment in self._recent:
+                runner.update(*segment)
+            runner.fresh &= self._stale_at < math.inf
+            self._adviser.revise()
 
     def heed(self, fall_model: Policy) -> None:
         """Explores only what the trainer's latest refit allows, from the next observation on."""
@@ -97,7 +129,11 @@ class Selector:
 
     def hear_motion(self, moved: float, speed: float, now: float) -> None:
         """Takes the metres walked since the last call, and the speed in m/s or NaN."""
-        self._odometry_heard = time = self._time(now)
+        time = self._time(now)
+        if speed < _STANDING and not (moved or self.lacks_odometry(now)):
+            # A robot that stands finishes no segment, and still carries the same load afterwards.
+            self._stale_at += time - self._odometry_heard
+        self._odometry_heard = time
         self._constraints.hear_speed(speed, time)
         self._distance += moved
         self._explorer.hold = math.inf
@@ -118,8 +154,12 @@ class Selector:
     def finish_segment(
         self, terrain: Sequence[float], gait: str, outcomes: Mapping[str, float], now: float
     ) -> None:
-        """Takes a segment that the robot has walked. `outcomes` holds any context too."""
-        self.end_segment()
+        """Adapts to a segment that the robot has walked. `outcomes` holds its context too."""
+        self._recent.append((terrain, gait, outcomes))
+        runner = self._adviser.runner
+        if isinstance(runner, AdaptiveRunner) and runner.update(terrain, gait, outcomes):
+            self._stale_at = self._time(now) + self._settings.adapt_timeout
+            self._adviser.revise()
 
     def refused(self, gait: str, now: float) -> Decision:
         """Returns the safe gait, and leaves alone for a while the gait that the robot refused."""
@@ -140,15 +180,28 @@ class Selector:
         terrain = tuple([value / total for value in observation])
         observed = (*terrain, *context.values())
         self._drift.note(observed, time)
+        if time >= self._stale_at:
+            self._distrust_feedback()
         if settings.look_ahead and self._started and self.lacks_odometry(now):
             self._distance += _SLOWEST * (time - self._last_answer)
         output = self._adviser.advise(observed, self._distance)
 
         draw, reason = self._forced("", time) if self.override else self._choose(output, time)
         self._started = True
-        cost = output.costs.get(draw.gait)
-        risk = output.fall_chances.get(draw.gait), output.over_fall_limit
-        return Decision(terrain, *draw[:2], reason, cost, *self._commit(draw, time), context, *risk)
+        policy_id, segment = self._commit(draw, time)
+        return Decision(
+            terrain,
+            draw.gait,
+            draw.propensity,
+            reason,
+            output.costs.get(draw.gait),
+            policy_id,
+            segment,
+            context,
+            output.fall_chances.get(draw.gait),
+            output.over_fall_limit,
+            output.shift,
+        )
 
     def fall_back(self, reason: str, now: float) -> Decision:
         """Returns the safe gait for `reason`, unless the operator has chosen a gait."""
@@ -162,6 +215,8 @@ class Selector:
 
     def check_silence(self, now: float) -> Decision | None:
         """Returns the safe gait, once for each timeout that passes without terrain."""
+        if self._time(now) >= self._stale_at:
+            self._distrust_feedback()
         stale = self._time(now) - self._last_answer >= self._settings.terrain_timeout
         return self.fall_back("stale terrain", now) if stale else None
 
@@ -173,6 +228,12 @@ class Selector:
         """Returns how far recent terrain is from the training data, in `terrain_radius`'s unit."""
         recent = self._drift.recent()
         return None if recent is None else self._adviser.runner.drift(recent)
+
+    def _distrust_feedback(self) -> None:
+        self._stale_at = math.inf
+        if isinstance(runner := self._adviser.runner, AdaptiveRunner):
+            runner.fresh = False
+            self._adviser.revise()
 
     def _choose(self, output: PolicyOutput, now: float) -> tuple[Draw, str]:
         draw, candidates = self._draw, () if self._fallen else output.explorable

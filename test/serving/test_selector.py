@@ -114,3 +114,16 @@ def test_a_refit_stops_the_draws_of_a_gait_only_where_it_is_risky(rule):
             selector.end_segment()
             seen.add(selector.observe(terrain, second)[1:3])
         assert seen == expected
+
+
+def test_with_a_refit_and_nothing_else_to_serve_every_segment_is_drawn(rule):
+    selector = serving(None, explore_gaits=("trot", "pace"), switch_dwell=0)
+    assert selector.explore_rate == 0.5
+    selector.heed(rule())
+    seen = set()
+    for second in range(50):
+        selector.end_segment()
+        seen.add(selector.observe(SAND, second)[1:3])
+    assert seen == {(gait, 1 / 3) for gait in ("crawl", "trot", "pace")}
+    selector.adopt(rule())
+    assert selector.explore_rate == 0.5
