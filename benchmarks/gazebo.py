@@ -15,12 +15,12 @@ from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.oracle import Oracle
 from dro_gait.sim.pilots import RULES, Served, contenders_from, penalty_of
 from dro_gait.sim.results import Results, mean
-from dro_gait.sim.trials import DEPLOYMENT, Trial
+from dro_gait.sim.trials import Trial
 from dro_gait.storage.sources import read_records
 from dro_gait.training.learning import learn
 from dro_gait.training.problem import formulate
 
-ROWS, SEED = 1000, 1000
+ROWS, TRAILS, SEED = 1000, 16, 1000
 LOWER_LIMIT = 0.4
 """Two thirds of the real tilt limit: the margin that an engineer can add with no ambiguity set."""
 
@@ -82,7 +82,7 @@ def targets(familiar, shifted, name):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trails", type=int, default=DEPLOYMENT, help="for each shift")
+    parser.add_argument("--trails", type=int, default=TRAILS, help="for each shift")
     parser.add_argument("--jobs", type=int, help="default: one for each core")
     options = parser.parse_args()
     contenders = trained_contenders() | contenders_from([], EXAMPLE_RULES)

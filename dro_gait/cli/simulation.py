@@ -58,7 +58,7 @@ def evaluate(options: Namespace) -> None:
 
     shifts = list(SHIFTS) if options.shift == "all" else _shifts(*options.shift.split(","))
     values.checked("--trails", values.number(2), options.trails)
-    contenders = contenders_from(options.policies, options.rules)
+    contenders = contenders_from(options.policies, options.rules, options.adapt)
     workers, penalty, results = _workers(options), penalty_of(contenders.values()), {}
     for shift in shifts:
         trial = Trial(shift, options.trails, options.seed, penalty)
@@ -104,6 +104,9 @@ def add_arguments(sim: ArgumentParser) -> None:
     evaluate.add_argument("--trails", type=positive, default=6, help="for each shift; default: 6")
     evaluate.add_argument(
         "--rules", type=full_path, default=EXAMPLE_RULES, help="CSV; default: the bundled rules"
+    )
+    evaluate.add_argument(
+        "--adapt", choices=("on", "off", "both"), default="on", help="adaptation; default: on"
     )
     evaluate.add_argument("--json", action="store_true", help="print JSON")
 

@@ -2,13 +2,14 @@
 
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
 from dro_gait.config import Settings
 from dro_gait.files import EXAMPLE_POLICY
 from dro_gait.recording.segment import Segment
+from dro_gait.serving.adaptation import AdaptivePolicy
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.rules import Rules
 from dro_gait.serving.runner import check_fit
@@ -71,7 +72,7 @@ Contender = Fixed | Served
 class _SelectorPilot:
     def __init__(self, served: Served, settings: Settings) -> None:
         self.adapts = served.adapts
-        self._selector = Selector(settings, random.Random(0))
+        self._selector = Selector(replace(settings, adapt_enabled=self.adapts), random.Random(0))
         self._selector.adopt(served.policy)
 
     def choose(self, terrain: Sequence[float], time: float) -> str:
@@ -96,15 +97,22 @@ def penalty_of(contenders: Iterable[Contender]) -> float:
     return (policy or Policy.load(EXAMPLE_POLICY)).settings.limits["tilt"].penalty
 
 
-def contenders_from(policies: Sequence[Path], rules: Path) -> dict[str, Contender]:
+def contenders_from(
+    policies: Sequence[Path], rules: Path, adapt: str = "on"
+) -> dict[str, Contender]:
     """Returns the policies, the rules and the fixed gaits.
 
-    A policy is named after its file, unless that could be taken for another contender.
+    A policy is named after its file, unless that could be taken for another contender. `adapt` is
+    `on`, `off` or `both`, which enters each policy twice.
     """
     settings, contenders = Settings.parse(parameters_of(Shift())), dict[str, Contender]()
     names = [*(path.stem for path in policies), RULES, ORACLE, *settings.gaits]
     for path in policies:
         name = path.stem if names.count(path.stem) == 1 else str(path)
-        contenders[name] = Served(load(path, settings))
+        policy = load(path, settings)
+        adapts = adapt != "off" and isinstance(policy, Policy) and AdaptivePolicy(policy).adapts
+        contenders[name] = Served(policy, adapts)
+        if adapts and adapt == "both":
+            contenders[f"{name}, adaptation off"] = Served(policy)
     contenders[RULES] = Served(read_rules(rules, settings))
     return contenders | {gait: Fixed(gait) for gait in settings.gaits}

@@ -85,16 +85,18 @@ def _cells(path):
 
 
 def test_evaluate_pairs_every_contender_on_the_same_trails():
-    result = sim("evaluate", "example", "--trails", 2, "--json")
+    result = sim("evaluate", "example", "--trails", 2, "--adapt", "both", "--json")
     results = json.loads(result.stdout)["familiar"]
     contenders = results["contenders"]
-    assert list(contenders) == ["policy", "rules", "crawl", "trot", "high_step", "oracle"]
+    policies = "policy", "policy, adaptation off", "rules"
+    assert list(contenders) == [*policies, "crawl", "trot", "high_step", "oracle"]
     costs = {name: each["cost"]["estimate"] for name, each in contenders.items()}
     for name, each in contenders.items():
         assert each["difference"]["estimate"] == pytest.approx(costs["policy"] - costs[name])
     for each in (contenders[name] for name in ("policy", "rules", "trot")):
         penalties = results["penalty"] * each["falls"] / 16  # Two trails are 16 segments.
         assert each["cost"]["estimate"] == pytest.approx(each["energy"]["estimate"] + penalties)
+    assert costs["policy"] != costs["policy, adaptation off"]
     assert 1.5 * costs["policy"] < costs["trot"]
     assert contenders["policy"]["switches_per_km"] > contenders["crawl"]["switches_per_km"] == 0
     assert results["oracle"]["sand"] == "trot"
