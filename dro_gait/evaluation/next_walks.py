@@ -1,52 +1,77 @@
-"""Which terrain and gait to record next, to lower the worst case most."""
+"""Which gait to record next, and on what ground, to learn most without risking a fall."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from dro_gait.arrays import Floats
-from dro_gait.outcomes.events import PRIOR_CHANCE
-from dro_gait.training.problem import Problem, chosen
+from dro_gait.serving.forbid import Forbidden
+from dro_gait.terrain.scatter import squared_distances
+from dro_gait.training.problem import Problem, cheapest, mask, table
 
-_WORTH_A_WALK = 5e-5
-"""As a share of the worst case."""
+_REACH = 0.3
+"""Walks speak for ground about this far off, which is where a fifth of it has changed class."""
+_WORTH_A_WALK = 0.001
+"""A smaller saving, as a share of the cost, would not show in the verdict's one decimal."""
 
 
 class NextWalk(NamedTuple):
+    """A gait to record on some logged ground."""
+
     gait: str
     observation: Floats
-    gain: float
-    """How far the worst case would fall, if many walks there bore out the present trend."""
+    saving: float
+    """The share of the whole cost that knowing this gait around there is expected to save."""
+    fall_chance: float | None
+    """The chance of falling or getting stuck in one segment of it, if the log tells of falls."""
+    fall_chance_high: float | None
+    """Its 95% upper limit."""
 
 
 def next_walks(problem: Problem, count: int = 3) -> Iterator[NextWalk]:
-    """The best first, each on top of those before it.
+    """Yields the walks with the highest value of information, each on top of those before it.
 
-    Rows take away the allowance for thin data around them. What that saves is weighed by the worst
-    distribution, which is the worst case's gradient.
+    A walk is worth what a policy would save, on average, once the gait's cost around there was
+    known. None is proposed where its gait is forbidden, is expected to be over the limit on falls,
+    or lies more than a step beyond the ground that the gait has met.
     """
-    model, settings, choice = problem.model, problem.settings, problem.cheapest(problem.worst)
-    weights = problem.adversary(choice).distribution
-    held = weights > 0
-    weights, cost = weights[held], chosen(problem.worst, choice)[held]
-    settle = problem.balls().wasserstein
-    worst, settled = problem.worst[held], model.table(lambda each: settle(each.settled()))[held]
-    # Nobody is sent to try a gait where its rows say that it falls.
-    fit = (model.allowed | ~(model.fall > max(settings.max_fall_rate, PRIOR_CHANCE)))[held]
+    support, outlook, settings = problem.support, problem.outlook, problem.settings
+    sites, shares = support.space.locate(support.centres), np.bincount(support.group)
+    observations = problem.ranges.unscale(problem.points[sites])
+    safe = ~Forbidden(settings).mask(problem.gaits, observations)
+    chance = high = None
+    if falls := outlook.guarded.falls:
+        chance, high = table(falls.chance)[sites], table(falls.high)[sites]
+        safe &= chance <= settings.max_fall_rate
+    proposable = safe & mask(outlook.tried)[sites]
 
-    sites, bearing = problem.support.centres, model.survey.closeness[held]
-
-    def after(gait: int) -> Floats:
-        """(points, sites): the cost at each point, once the gait has walked at each site."""
-        lowered = worst[:, gait, None] - bearing * (worst - settled)[:, gait, None]
-        usable = fit[:, gait, None] & (model.allowed[held, gait, None] | (bearing > 0.1))
-        return np.where(usable, np.minimum(lowered, cost[:, None]), cost[:, None])
-
+    values, costs = (each[sites] for each in _values_of_information(problem))
+    values *= safe * shares[:, None] / max(abs(shares @ costs), 1e-12)
+    nearness = np.exp(-squared_distances(support.centres, support.centres) / (2 * _REACH**2))
     for _ in range(count):
-        gains = np.array([weights @ cost - weights @ after(g) for g in range(len(problem.gaits))])
-        gait, site = map(int, np.unravel_index(gains.argmax(), gains.shape))
-        if gains[gait, site] <= _WORTH_A_WALK * abs(problem.optimum):
+        savings = nearness @ values * proposable
+        site, gait = np.unravel_index(savings.argmax(), savings.shape)
+        if savings[site, gait] < _WORTH_A_WALK:
             return
-        yield NextWalk(problem.gaits[gait], problem.ranges.unscale(sites)[site], gains[gait, site])
-        cost = after(gait)[:, site]
+        risk = (None if each is None else float(each[site, gait]) for each in (chance, high))
+        yield NextWalk(problem.gaits[gait], observations[site], float(savings[site, gait]), *risk)
+        # What one gait saves on some ground, no other can save again.
+        values = (values - (nearness[site] * values[:, gait])[:, None]).clip(min=0)
+
+
+def _values_of_information(problem: Problem) -> tuple[Floats, Floats]:
+    """The expected saving from knowing each gait's cost, (points, gaits), and the cost today.
+
+    It is the expected improvement on the best allowed gait, less what is there for the taking.
+    """
+    forecast, allowed = problem.outlook.guarded, problem.outlook.allowed
+    best = cheapest(problem.worst_costs(), allowed)[None]
+    costs = forecast.nominal.gather(0, best)
+    gain, error = costs - forecast.nominal, forecast.error.clamp(min=1e-12)
+    density = torch.exp(-((gain / error) ** 2) / 2) / math.sqrt(2 * math.pi)
+    improvement = gain * torch.special.ndtr(gain / error) + error * density
+    values = (improvement - allowed * gain.clamp(min=0)).scatter(0, best, 0.0)
+    return table(values), table(costs[0])

@@ -5,55 +5,90 @@ from typing import Any
 
 import numpy as np
 
-from dro_gait.arrays import Floats
-from dro_gait.report.maps import TRIANGLE
+from dro_gait.arrays import Floats, Mask
+from dro_gait.config.conditions import Condition
+from dro_gait.evaluation.choosers import number_of
+from dro_gait.report.breakdown import respelled
+from dro_gait.report.subject import Subject
 from dro_gait.serving.policy import Policy
+from dro_gait.serving.rules import Rules
 from dro_gait.terrain.lattice import Lattice
-from dro_gait.training.problem import Problem, table
+from dro_gait.terrain.scatter import Scatter
+from dro_gait.training.problem import mask, table
 
-_UNKNOWN = 2**16 - 1
+_LEVELS = 2**16 - 1
 
 
-def explorer_data(policy: Policy, problem: Problem) -> dict[str, Any]:
-    """Choices and worst cases are the policy's own. Expected costs and falls are the log's."""
-    space, settings = policy.space, policy.settings
-    forecast = problem.outlook.forecast
-    point = problem.support.space.locate(space.points)
-    columns = [problem.gaits.index(gait) if gait in problem.gaits else -1 for gait in policy.gaits]
-
-    def at_points(table: Floats) -> Floats:
-        return np.column_stack([table[point], np.full(len(point), np.nan)])[:, columns]
-
+def explorer_data(subject: Subject) -> dict[str, Any]:
+    """Returns the policy as it is served, and the figures that the report's own log gives."""
+    problem, settings, policy = subject.problem, subject.settings, subject.policy
+    forecast, space = problem.outlook.forecast, problem.support.space
+    figures = {"cost": forecast.nominal, "worst": problem.worst_costs()}
+    if falls := forecast.falls:
+        figures |= {"falls": falls.chance * subject.per_km, "high": falls.high * subject.per_km}
+    rules = subject.source if isinstance(subject.source, Rules) else subject.rules
     return {
-        "gaits": policy.gaits,
-        "classes": len(policy.terrains),
-        "safe": policy.gaits.index(settings.safe_gait)
-        if settings.safe_gait in policy.gaits
-        else -1,
-        "maxFallRate": settings.max_fall_rate,
-        "triangle": TRIANGLE.tolist(),
-        "ranges": policy.ranges.ends.T.tolist(),
-        "layers": [layer.tolist() for layer in policy.layers],
-        "divisions": space.divisions if isinstance(space, Lattice) else None,
-        "points": _encoded(space.points.astype("<f4")),
-        "familiar": _encoded(np.packbits(policy.familiar)),
-        "allowed": _encoded(np.packbits(policy.allowed)),
-        "worst": _quantised(policy.worst_costs),
-        "expected": _quantised(at_points(table(forecast.nominal))),
-        "fall": _quantised(
-            at_points(table(forecast.falls.chance if forecast.falls else forecast.nominal * np.nan))
-        ),
+        "gaits": problem.gaits,
+        "classes": len(settings.terrains),
+        "safe": settings.safe_gait,
+        "limit": settings.max_fall_rate * subject.per_km,
+        "ranges": problem.ranges.ends.T.tolist(),
+        "space": _space(space),
+        "tried": _flags(mask(problem.outlook.tried)),
+        "figures": {name: _quantised(table(values)) for name, values in figures.items()},
+        "rules": rules and _rules(rules, subject),
+        "bans": _bans(settings.forbid, subject),
+        "policy": policy and _policy(policy, subject),
     }
 
 
-def _quantised(table: Floats) -> dict[str, Any]:
+def _policy(policy: Policy, subject: Subject) -> dict[str, Any]:
+    same = np.array_equal(policy.space.points, subject.problem.points)
+    return {
+        "gaits": [_spelled(gait, subject) for gait in policy.gaits],
+        "safe": policy.settings.safe_gait,
+        "layers": [layer.tolist() for layer in policy.layers],
+        "space": None if same else _space(policy.space),
+        "familiar": _flags(policy.familiar),
+        "allowed": _flags(policy.allowed),
+        "baseline": policy.baseline and _rules(policy.baseline, subject),
+        "departures": None if policy.departures is None else _flags(policy.departures),
+        "bans": _bans(policy.settings.forbid, subject),
+    }
+
+
+def _space(space: Lattice | Scatter) -> dict[str, Any]:
+    divisions = space.divisions if isinstance(space, Lattice) else None
+    return {"divisions": divisions, "points": _encoded(space.points.astype("<f8"))}
+
+
+def _rules(rules: Rules, subject: Subject) -> list[Any]:
+    return [[_spelled(gait, subject), _conditions(tests, subject)] for gait, tests in rules.rows]
+
+
+def _bans(forbid: tuple[str, ...], subject: Subject) -> list[Any]:
+    bans = (respelled(text, subject) for text in forbid)
+    return [[gait, _conditions(tests, subject)] for gait, tests in bans]
+
+
+def _conditions(conditions: tuple[Condition, ...], subject: Subject) -> list[Any]:
+    return [[subject.settings.observed.index(name), *test] for name, *test in conditions]
+
+
+def _spelled(gait: str, subject: Subject) -> str:
+    return subject.problem.gaits[number_of(gait, subject.problem)]
+
+
+def _quantised(values: Floats) -> dict[str, Any]:
     """Sixteen bits over the square root of the range, which keeps small values fine."""
-    known = np.isfinite(table)
-    low, span = (table[known].min(), np.ptp(table[known])) if known.any() else (0.0, 0.0)
-    levels = np.rint(np.sqrt((table - low) / (span or 1)) * (_UNKNOWN - 1))
-    codes = np.where(known, levels, _UNKNOWN).astype("<u2")
-    return {"low": float(low), "span": float(span), "codes": _encoded(codes)}
+    low, span = float(values.min()), float(np.ptp(values))
+    levels = np.rint(np.sqrt((values - low) / (span or 1)) * _LEVELS)
+    return {"low": low, "span": span, "levels": _encoded(levels.astype("<u2"))}
 
 
-def _encoded(array: Any) -> str:
+def _flags(values: Mask) -> str:
+    return _encoded(np.packbits(values))
+
+
+def _encoded(array: np.ndarray) -> str:
     return base64.b64encode(array.tobytes()).decode()

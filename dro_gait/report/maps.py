@@ -1,118 +1,169 @@
-"""Which gait is chosen where, on triangles of three classes, under the logged walks."""
+"""Maps of which gait is chosen where: triangles of three classes, and squares of two axes."""
 
 import itertools
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
-from matplotlib.figure import Figure
 
-from dro_gait.arrays import Floats, Indices
+from dro_gait.arrays import Floats, Indices, Mask
 from dro_gait.recording import cost
-from dro_gait.report.drawing import INK, embedded, shortened
-from dro_gait.serving.policy import Policy
-from dro_gait.training.problem import Problem
+from dro_gait.report.axes import Axis, axes_of
+from dro_gait.report.subject import Subject
+from dro_gait.serving.forbid import Forbidden
 
-TRIANGLE = np.array([[0.06, 0.12], [0.94, 0.12], [0.5, 0.88]])
-"""The corners, as shares of a picture's width and height from its lower left."""
-_CORNER_LABELS = (0.03, 0.03, "left"), (0.97, 0.03, "right"), (0.5, 0.91, "center")
-_BAND = 0.12, 0.88
-_PIXELS = 240
-_WALKS, _FALLS = 900, 150
-_LABELLED = 0.004
-"""The share of a map from which a gait's region is named."""
+WIDTH = 200
+"""A map is this many cells wide, which on a phone is about one for each two pixels."""
+_TRIANGLE_HEIGHT, _SQUARE_HEIGHT = 173, 150
+_LETTER, _LINE = 5, 12
+"""The cells that a letter of a label takes, in the page's fixed-width font of 8 cells."""
+_WALKS, _FALLS = 250, 40
+"""No more marks than these are drawn on one map, or they would hide it."""
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Plane:
+    """The observations `origin + x × across + y × up`, for x and y from 0 to 1."""
+
+    origin: Floats
+    across: Floats
+    up: Floats
+    corners: tuple[int, ...] = ()
+    """A triangle's classes: lower left, lower right and top."""
+    axes: tuple[Axis, ...] = ()
+    """A square's two axes."""
+
+    @property
+    def height(self) -> int:
+        """The number of rows of cells."""
+        return _TRIANGLE_HEIGHT if self.corners else _SQUARE_HEIGHT
+
+
+class Region(NamedTuple):
+    """The part of a map that has one gait."""
+
+    gait: str
+    path: str
+    label: tuple[int, int] | None
+    """The middle of a place where the gait's name fits wholly inside the region."""
 
 
 class Map(NamedTuple):
-    classes: tuple[int, ...]
-    picture: str
-    shares: dict[str, float]
-    """Of the map's area, for those who cannot see it."""
+    """All that is drawn on one plane. Places are in cells from the top left."""
+
+    plane: Plane
+    regions: list[Region]
+    overlays: dict[str, str]
+    """The paths of `departs`, `forbidden` and `unfamiliar`, for those that cover anything."""
+    walks: list[list[float]]
+    falls: list[tuple[float, float, str]]
 
 
-def draw_maps(policy: Policy, problem: Problem, colours: Mapping[str, str]) -> Iterator[Map]:
-    log, failed = problem.log, cost.failed(problem.log.outcomes, problem.settings)
-    faces, generator = _faces(log.terrain.mean(0)), np.random.default_rng(0)
-    rows = np.concatenate(
-        [
-            generator.choice(np.flatnonzero(kind), min(most, int(kind.sum())), replace=False)
-            for kind, most in ((~failed, _WALKS), (failed, _FALLS))
-        ]
-    )
-    nearest = np.argmax([log.terrain[rows][:, face].sum(1) for face in faces], 0)
-    context = np.median(log.context, 0)
-    for number, face in enumerate(faces):
-        figure = Figure((4.2, 4.2 if len(face) == 3 else 1.8))
-        axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1), autoscale_on=False)
-        axes.set_axis_off()
-        shares = _draw_regions(axes, policy, face, context, colours)
-        shown = rows[nearest == number]
-        x, y = _projected(log.terrain[shown][:, face], generator).T
-        paint = np.array([colours[gait] for gait in problem.gaits])[log.gait.codes[shown]]
-        for kind, size, marker in ((~failed[shown], 9, "o"), (failed[shown], 44, "X")):
-            axes.scatter(x[kind], y[kind], size, paint[kind], marker=marker, ec=INK, lw=0.3)
-        for code, (left, up, side) in zip(face, _CORNER_LABELS, strict=False):
-            name = shortened(policy.terrains[code])
-            axes.text(left, up, name, ha=side, fontweight="bold", fontsize=12)
-        yield Map(face, embedded(figure), shares)
+def draw_maps(subject: Subject) -> Iterator[Map]:
+    """Yields each map. A logged walk is marked on the triangle that holds most of its ground."""
+    log, planes = subject.problem.log, list(_planes(subject))
+    failed, generator = cost.failed(log.outcomes, subject.settings), np.random.default_rng(0)
+
+    def sample(rows: Mask, most: int) -> Indices:
+        return generator.choice(np.flatnonzero(rows), min(most * len(planes), rows.sum()), False)
+
+    def marks(rows: Indices, plane: Plane, most: int) -> tuple[Floats, Indices]:
+        if plane.corners:
+            held = {p.corners: log.terrain[rows][:, p.corners].sum(1) for p in planes if p.corners}
+            rows = rows[held[plane.corners] >= np.max(list(held.values()), 0)]
+        shown = log.take(rows[:most])
+        return _placed(shown.observations, plane, subject), shown.gait.codes
+
+    walks, falls = sample(~failed, _WALKS), sample(failed, _FALLS)
+    for plane in planes:
+        crosses = zip(*marks(falls, plane, _FALLS), strict=True)
+        yield Map(
+            plane,
+            *_regions(subject, plane),
+            marks(walks, plane, _WALKS)[0].tolist(),
+            [(x, y, subject.problem.gaits[gait]) for (x, y), gait in crosses],
+        )
 
 
-def _draw_regions(
-    axes: Axes, policy: Policy, face: tuple[int, ...], context: Floats, colours: Mapping[str, str]
-) -> dict[str, float]:
-    places, inside, choice = _choices(policy, face, context)
-    codes = np.full((_PIXELS, _PIXELS), -1)
-    codes.flat[inside] = choice
-    # A gap between regions, since two gaits may share a colour.
-    codes[(codes != np.roll(codes, 1, 0)) | (codes != np.roll(codes, 1, 1))] = -1
-    image = np.array([*((*to_rgb(colours[gait]), 0.55) for gait in policy.gaits), (0,) * 4])[codes]
-    axes.imshow(image, origin="lower", extent=(0, 1, 0, 1), aspect="auto", interpolation="none")
-    shares = np.bincount(choice, minlength=len(policy.gaits)) / len(choice)
-    box = {"boxstyle": "round,pad=0.2", "facecolor": "white", "linewidth": 0, "alpha": 0.85}
-    for gait in np.flatnonzero(shares >= _LABELLED):
-        name, (left, up) = shortened(policy.gaits[gait]), _middle(places[choice == gait])
-        up += 0.07 * (shares[gait] < 5 * _LABELLED)  # Beside a region that it would hide.
-        axes.text(left, up, name, ha="center", va="center", fontsize=10, bbox=box)
-    return {policy.gaits[gait]: float(shares[gait]) for gait in np.flatnonzero(shares)}
+def _planes(subject: Subject) -> Iterator[Plane]:
+    typical, classes = subject.typical, len(subject.settings.terrains)
+    faces = list(itertools.combinations(range(classes), 3))
+    if classes > 4:
+        commonest, *others = np.argsort(-typical[:classes]).tolist()
+        faces = [(commonest, *pair) for pair in _pairs(others)]
+    for face in faces:
+        left, right, top = np.eye(len(typical))[list(face)]
+        origin = np.r_[left[:classes], typical[classes:]]
+        yield Plane(origin, right - left, top - (left + right) / 2, corners=face)
+    for first, second in _pairs(axes_of(subject)[classes if faces else 0 :]):
+        origin = np.where(first.step != 0, first.start, second.start)
+        yield Plane(origin, first.step, second.step, axes=(first, second))
 
 
-def _faces(logged: Floats) -> list[tuple[int, ...]]:
-    """Every triple of up to four classes. Of more, the commonest with each further pair."""
-    if len(logged) <= 4:
-        return list(itertools.combinations(range(len(logged)), min(3, len(logged))))
-    first, *others = np.argsort(-logged).tolist()
-    pairs = zip(others[::2], [*others[1::2], others[0]], strict=False)
-    return [(first, *pair) for pair in pairs]
+def _pairs(items: list[_Item]) -> list[tuple[_Item, _Item]]:
+    """The fewest pairs that hold every item."""
+    return list(zip(items[::2], [*items[1::2], items[0]], strict=False)) if items[1:] else []
 
 
-def _choices(
-    policy: Policy, face: tuple[int, ...], context: Floats
-) -> tuple[Floats, Indices, Indices]:
-    """The places of the pixels that the map covers, their numbers, and the gait at each."""
-    ticks = (np.arange(_PIXELS) + 0.5) / _PIXELS
-    x, y = (each.ravel() for each in np.meshgrid(ticks, ticks))
-    if len(face) == 3:
-        corners = np.vstack([TRIANGLE.T, np.ones(3)])
-        mix = np.linalg.solve(corners, np.array([x, y, np.ones_like(x)])).T
+def _regions(subject: Subject, plane: Plane) -> tuple[list[Region], dict[str, str]]:
+    problem, policy, classes = subject.problem, subject.policy, len(subject.settings.terrains)
+    y, x = (np.indices((plane.height, WIDTH)) + 0.5)[..., None]
+    cells = plane.origin + x / WIDTH * plane.across + (1 - y / plane.height) * plane.up
+    inside = (cells[..., :classes] >= 0).all(-1)
+    # Cells that the outline cuts are filled too, and the page clips them.
+    drawn = (cells[..., :classes] >= -2 / WIDTH).all(-1)
+    observations = cells[drawn]
+    fractions = observations[:, :classes].clip(min=0)
+    observations[:, :classes] = fractions / fractions.sum(1, keepdims=True)
+    inputs = problem.ranges.scale(observations)
+
+    def image(where: Mask) -> Mask:
+        whole = np.zeros_like(drawn)
+        whole[drawn] = where
+        return whole
+
+    choice, regions = subject.ours.choose(inputs), []
+    for code in np.unique(choice):
+        gait, region = problem.gaits[code], image(choice == code)
+        regions.append(Region(gait, _path(region), _label(region & inside, gait)))
+    trained = [policy.settings] if policy else []
+    barred = (Forbidden(s).mask(problem.gaits, observations) for s in (subject.settings, *trained))
+    overlays = {"forbidden": np.any(list(barred), (0, 2))}
+    if subject.ruled:
+        overlays["departs"] = choice != subject.ruled.choose(inputs)
+    if policy and not policy.familiar.all():
+        overlays["unfamiliar"] = ~policy.familiar[policy.space.locate(inputs)]
+    return regions, {name: _path(image(where)) for name, where in overlays.items() if where.any()}
+
+
+def _path(region: Mask) -> str:
+    """An SVG path that covers the true cells, with a rectangle for each run in a row."""
+    rows, edges = np.nonzero(np.diff(region, axis=1, prepend=False, append=False))
+    runs = zip(rows[::2].tolist(), edges[::2].tolist(), edges[1::2].tolist(), strict=True)
+    return "".join(f"M{start} {row}H{end}v1H{start}z" for row, start, end in runs)
+
+
+def _label(region: Mask, name: str) -> tuple[int, int] | None:
+    letters = sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in name)
+    wide, sums = _LETTER * (letters + 1), np.pad(region, (1, 0)).cumsum(0).cumsum(1)
+    bands = sums[_LINE:] - sums[:-_LINE]
+    fits = np.argwhere(bands[:, wide:] - bands[:, :-wide] == wide * _LINE)
+    if not len(fits):
+        return None
+    top, left = fits[np.square(fits - fits.mean(0)).sum(1).argmin()].tolist()
+    return left + wide // 2, top + _LINE // 2
+
+
+def _placed(observations: Floats, plane: Plane, subject: Subject) -> Floats:
+    if plane.corners:
+        mix = observations[:, plane.corners] + 1e-9
+        shares = mix / mix.sum(1, keepdims=True) @ [[0, 0], [1, 0], [0.5, 1]]
     else:
-        second = (x - TRIANGLE[0, 0]) / np.ptp(TRIANGLE[:, 0])
-        mix = np.column_stack([1 - second, second, y - _BAND[0] - 0.1, _BAND[1] - y])
-    inside = np.flatnonzero((mix >= 0).all(1))
-    observations = np.tile(np.r_[np.zeros(len(policy.terrains)), context], (len(inside), 1))
-    observations[:, face] = mix[inside, : len(face)]
-    return np.column_stack([x, y])[inside], inside, policy.choose(policy.ranges.scale(observations))
-
-
-def _projected(mix: Floats, generator: np.random.Generator) -> Floats:
-    places: Floats = (mix + 1e-9) / (mix + 1e-9).sum(1, keepdims=True) @ TRIANGLE[: mix.shape[1]]
-    if mix.shape[1] == 2:
-        places[:, 1] = generator.uniform(_BAND[0] + 0.15, _BAND[1] - 0.05, len(mix))
-    return places
-
-
-def _middle(places: Floats) -> Floats:
-    """The place nearest to the mean, which itself may lie outside the region."""
-    middle: Floats = places[np.square(places - places.mean(0)).sum(1).argmin()]
-    return middle
+        columns = [subject.settings.observed.index(axis.name) for axis in plane.axes]
+        low, high = np.array([(axis.low, axis.high) for axis in plane.axes]).T
+        shares = ((observations[:, columns] - low) / (high - low)).clip(0, 1)
+    return np.round([0, plane.height] + shares * [WIDTH, -plane.height], 1)

@@ -1,4 +1,4 @@
-"""Gathers the findings, and fills in the page."""
+"""Evaluates a policy or a rule table, and writes what was found as one HTML page."""
 
 from pathlib import Path
 from typing import Any
@@ -7,25 +7,21 @@ import jinja2
 import numpy as np
 
 from dro_gait.config import Settings
-from dro_gait.evaluation.assessment import RADIUS_SCALES, Evaluation, assess, problem_for
-from dro_gait.evaluation.choosers import always, served, tabular
-from dro_gait.evaluation.off_support import Chooser
+from dro_gait.evaluation.assessment import assess, problem_for
+from dro_gait.evaluation.next_walks import next_walks
 from dro_gait.evaluation.worst_cases import WorstCases
 from dro_gait.files import write_durably
 from dro_gait.progress import Progress
 from dro_gait.recording import cost
-from dro_gait.report import summary
-from dro_gait.report.charts import draw_curve, draw_sweep
-from dro_gait.report.drawing import colours_of, styled
+from dro_gait.report import breakdown, maps, summary, wording, worsening
+from dro_gait.report.colours import colours_of
 from dro_gait.report.explorer import explorer_data
-from dro_gait.report.maps import draw_maps
+from dro_gait.report.scoreboard import scoreboard
+from dro_gait.report.subject import Subject, cost_of
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.rules import Rules
 from dro_gait.storage.records import Records
-from dro_gait.training.learning import policy_of_rules
-from dro_gait.training.problem import Problem, cheapest
 
-_SWEPT_GAITS = 3
 _MOST_REMARKS = 20
 
 
@@ -37,83 +33,69 @@ def write_report(
     progress: Progress,
     rules: Rules | None = None,
 ) -> str:
-    """Returns the verdict, and where the page is."""
-    problem = problem_for(source, records.log, settings, rules, progress=progress)
-    worst = WorstCases(problem)
+    """Writes the page, and returns its verdict and its path.
+
+    `rules` are compared with `source`, in place of the baseline that a policy was trained from.
+    """
+    worst = WorstCases(problem_for(source, records.log, settings, rules, progress=progress))
     evaluation = assess(source, worst, rules, progress)
-    policy = source if isinstance(source, Policy) else policy_of_rules(problem, source)
-    verdict, remarks = evaluation.verdict, list(records.remarks())
-    if more := len(remarks[_MOST_REMARKS:]):
-        remarks[_MOST_REMARKS:] = [f"and {more:,} more, which `dro-gait inspect` lists"]
     progress("drawing", 0)
-    with styled():
-        findings = _answer(evaluation) | _choices(policy, worst, evaluation) | _data(problem)
-        curve = policy.data.get("curve") and draw_curve(policy.data["curve"])
+    subject = Subject(source, rules or getattr(source, "baseline", None), worst, evaluation)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "assets"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
+        lstrip_blocks=True,
     )
-    environment.globals |= {"zip": zip, "expected": lambda scores: scores.nominal_cost}
-    page = environment.get_template("page.html").render(
-        findings,
-        policy=policy,
-        problem=problem,
-        evaluation=evaluation,
-        verdict=verdict,
-        remarks=remarks,
-        curve=curve,
-        never_tried=list(summary.never_tried(evaluation)),
-        defaults=Settings().parameters(),
-    )
-    write_durably(output, page.encode())
-    return f"{verdict.headline}\nWrote the report to {output}"
+    formats = wording.number, wording.plain, wording.rate, wording.percent, wording.setting
+    environment.filters |= {each.__name__: each for each in formats}
+    environment.globals |= {"zip": zip, "wording": wording}
+    environment.globals |= _findings(subject, records) | _data(subject, records)
+    write_durably(output, environment.get_template("page.html").render().encode())
+    return f"{evaluation.verdict.headline}\nWrote the report to {output}"
 
 
-def _answer(evaluation: Evaluation) -> dict[str, Any]:
-    others = evaluation.best_fixed, evaluation.non_robust
-    rivals = {summary.label(other, evaluation): other for other in others}
-    return {"rivals": {"This policy": evaluation, **rivals}}
-
-
-def _choices(policy: Policy, worst: WorstCases, evaluation: Evaluation) -> dict[str, Any]:
-    problem = worst.problem
-    erm = cheapest(problem.outlook.forecast.nominal, problem.outlook.allowed).numpy(force=True)
-    choice, weights = served(policy, problem)(problem.points), problem.support.weights
-    use = np.bincount(choice, weights + 1 / len(weights), len(problem.gaits))
-    by_use = [problem.gaits[code] for code in np.argsort(-use, kind="stable")]
-    colours = colours_of(list(dict.fromkeys([*by_use, *policy.gaits])))
-
-    def sweep(choose: Chooser) -> list[float]:
-        return [worst.bound(choose, stretch) for stretch in RADIUS_SCALES]
-
-    best = sorted(evaluation.fixed, key=lambda gait: gait.worst_case_cost)[:_SWEPT_GAITS]
-    # A hopeless gait would flatten the lines that matter.
-    best = [
-        g for g in best if g.worst_case_cost <= best[0].worst_case_cost + abs(g.nominal_cost) / 2
-    ]
-    fixed = {gait.name: sweep(always(problem.gaits.index(gait.name))) for gait in best}
-    ours, theirs = list(evaluation.worst_cases.values()), sweep(tabular(erm, problem))
-    mixes = np.array([weights, worst.on_support(choice).distribution]) @ problem.points
+def _findings(subject: Subject, records: Records) -> dict[str, Any]:
+    problem, settings, entries = subject.problem, subject.settings, subject.entries
+    fixed = map(subject.fixed, sorted(subject.evaluation.fixed, key=cost_of))
+    figures = list(scoreboard(subject, [*entries, *fixed], records))
+    bans = breakdown.bans(subject)
     return {
-        "colours": colours,
-        "maps": list(draw_maps(policy, problem, colours)),
-        "explorer": explorer_data(policy, problem),
-        "sweep": draw_sweep(ours, theirs, fixed, colours),
-        "mixes": problem.ranges.unscale(mixes).T.tolist(),
-        "radii": list(summary.radii(problem, origins=False)),
+        "subject": subject,
+        "settings": settings,
+        "verdict": subject.evaluation.verdict,
+        "limit": settings.max_fall_rate * subject.per_km,
+        "colours": colours_of([*problem.gaits, *(ban.gait for ban in bans)]),
+        "rivals": figures[: len(entries)],
+        "fixed": figures[len(entries) :],
+        "hotspots": list(breakdown.hotspots(subject)),
+        "next_walks": list(next_walks(problem)),
+        "rule_rows": list(breakdown.rule_rows(subject)),
+        "bans": bans,
+        "strips": worsening.strips(subject),
+        "shifts": list(worsening.shifts(subject)),
+        "worst_mix": subject.worst.on_support(subject.ours.choice).distribution
+        @ subject.observations,
+        "maps": list(maps.draw_maps(subject)),
+        "map_width": maps.WIDTH,
+        "explorer": explorer_data(subject),
     }
 
 
-def _data(problem: Problem) -> dict[str, Any]:
-    log, failed = problem.log, cost.failed(problem.log.outcomes, problem.settings)
-    shape = len(problem.gaits), log.terrain.shape[1]
+def _data(subject: Subject, records: Records) -> dict[str, Any]:
+    problem, log, remarks = subject.problem, subject.problem.log, list(records.remarks())
+    if more := len(remarks[_MOST_REMARKS:]):
+        remarks[_MOST_REMARKS:] = [f"There are {more:,} more, which `dro-gait inspect` lists"]
+    shape, failed = (len(problem.gaits), log.terrain.shape[1]), cost.failed(log.outcomes, subject.settings)
     cells = np.ravel_multi_index((log.gait.codes, log.terrain.argmax(1)), shape)
-    counts = (np.bincount(each, minlength=np.prod(shape)) for each in (cells, cells[failed]))
+    counts = [np.bincount(each, minlength=np.prod(shape)) for each in (cells, cells[failed])]
     return {
-        "counts": np.stack(list(counts), 1).reshape(*shape, 2).tolist(),
-        "next_walks": [],
-        "screened": list(summary.screened(problem)),
-        "digest": log.digest(),
+        "log": log,
+        "failures": int(failed.sum()),
+        "counts": np.stack(counts, 1).reshape(*shape, 2).tolist(),
+        "never_tried": list(summary.never_tried(subject.evaluation)),
+        "remarks": [*remarks, *summary.screened(problem)],
+        "radii": list(summary.radii(problem, origins=False)),
+        "defaults": Settings().parameters(),
     }
