@@ -9,7 +9,6 @@ import torch
 
 from dro_gait.arrays import Floats
 from dro_gait.serving.forbid import Forbidden
-from dro_gait.terrain.scatter import squared_distances
 from dro_gait.training.problem import Problem, cheapest, mask, table
 
 _REACH = 0.3
@@ -35,8 +34,8 @@ def next_walks(problem: Problem, count: int = 3) -> Iterator[NextWalk]:
     """Yields the walks with the highest value of information, each on top of those before it.
 
     A walk is worth what a policy would save, on average, once the gait's cost around there was
-    known. None is proposed where its gait is forbidden, is expected to be over the limit on falls,
-    or lies more than a step beyond the ground that the gait has met.
+    known. A gait is proposed only where training would allow it, and where it is expected to be
+    under the limit on falls. Walks at the edge of that ground can clear the ground beyond it.
     """
     support, outlook, settings = problem.support, problem.outlook, problem.settings
     sites, shares = support.space.locate(support.centres), np.bincount(support.group)
@@ -46,11 +45,12 @@ def next_walks(problem: Problem, count: int = 3) -> Iterator[NextWalk]:
     if falls := outlook.guarded.falls:
         chance, high = table(falls.chance)[sites], table(falls.high)[sites]
         safe &= chance <= settings.max_fall_rate
-    proposable = safe & mask(outlook.tried)[sites]
+    proposable = safe & mask(outlook.allowed & outlook.tried)[sites]
 
     values, costs = (each[sites] for each in _values_of_information(problem))
     values *= safe * shares[:, None] / max(abs(shares @ costs), 1e-12)
-    nearness = np.exp(-squared_distances(support.centres, support.centres) / (2 * _REACH**2))
+    distances = np.linalg.norm(support.centres[:, None] - support.centres, axis=-1)
+    nearness = np.exp(-((distances / _REACH) ** 2) / 2)
     for _ in range(count):
         savings = nearness @ values * proposable
         site, gait = np.unravel_index(savings.argmax(), savings.shape)

@@ -55,7 +55,9 @@ def hotspots(subject: Subject) -> Iterator[Hotspot]:
         if expected[part]:
             (kind, gait), where = divmod(part, len(problem.gaits)), parts == part
             shares = subject.share(where), expected[part] / expected.sum()
-            yield Hotspot(problem.gaits[gait], names[kind], *shares, subject.estimate(choice, where))
+            yield Hotspot(
+                problem.gaits[gait], names[kind], *shares, subject.estimate(choice, where)
+            )
 
 
 def rule_rows(subject: Subject) -> Iterator[RuleRow]:
@@ -84,7 +86,9 @@ def rule_rows(subject: Subject) -> Iterator[RuleRow]:
 def bans(subject: Subject) -> list[Ban]:
     """Returns all that is forbidden, now or when the policy was trained."""
     trained = subject.policy.settings.forbid if subject.policy else ()
-    return [respelled(text, subject) for text in dict.fromkeys((*trained, *subject.settings.forbid))]
+    return [
+        respelled(text, subject) for text in dict.fromkeys((*trained, *subject.settings.forbid))
+    ]
 
 
 def respelled(text: str, subject: Subject) -> Ban:

@@ -59,6 +59,8 @@ class Map(NamedTuple):
     regions: list[Region]
     overlays: dict[str, str]
     """The paths of `departs`, `forbidden` and `unfamiliar`, for those that cover anything."""
+    barred: list[str]
+    """The gaits that are forbidden somewhere on the map."""
     walks: list[list[float]]
     falls: list[tuple[float, float, str]]
 
@@ -109,7 +111,7 @@ def _pairs(items: list[_Item]) -> list[tuple[_Item, _Item]]:
     return list(zip(items[::2], [*items[1::2], items[0]], strict=False)) if items[1:] else []
 
 
-def _regions(subject: Subject, plane: Plane) -> tuple[list[Region], dict[str, str]]:
+def _regions(subject: Subject, plane: Plane) -> tuple[list[Region], dict[str, str], list[str]]:
     problem, policy, classes = subject.problem, subject.policy, len(subject.settings.terrains)
     y, x = (np.indices((plane.height, WIDTH)) + 0.5)[..., None]
     cells = plane.origin + x / WIDTH * plane.across + (1 - y / plane.height) * plane.up
@@ -131,13 +133,14 @@ def _regions(subject: Subject, plane: Plane) -> tuple[list[Region], dict[str, st
         gait, region = problem.gaits[code], image(choice == code)
         regions.append(Region(gait, _path(region), _label(region & inside, gait)))
     trained = [policy.settings] if policy else []
-    barred = (Forbidden(s).mask(problem.gaits, observations) for s in (subject.settings, *trained))
-    overlays = {"forbidden": np.any(list(barred), (0, 2))}
+    masks = [Forbidden(s).mask(problem.gaits, observations) for s in (subject.settings, *trained)]
+    overlays = {"forbidden": np.any(masks, (0, 2))}
     if subject.ruled:
         overlays["departs"] = choice != subject.ruled.choose(inputs)
     if policy and not policy.familiar.all():
         overlays["unfamiliar"] = ~policy.familiar[policy.space.locate(inputs)]
-    return regions, {name: _path(image(where)) for name, where in overlays.items() if where.any()}
+    paths = {name: _path(image(where)) for name, where in overlays.items() if where.any()}
+    return regions, paths, list(itertools.compress(problem.gaits, np.any(masks, (0, 1))))
 
 
 def _path(region: Mask) -> str:

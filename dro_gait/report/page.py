@@ -87,7 +87,10 @@ def _data(subject: Subject, records: Records) -> dict[str, Any]:
     problem, log, remarks = subject.problem, subject.problem.log, list(records.remarks())
     if more := len(remarks[_MOST_REMARKS:]):
         remarks[_MOST_REMARKS:] = [f"There are {more:,} more, which `dro-gait inspect` lists"]
-    shape, failed = (len(problem.gaits), log.terrain.shape[1]), cost.failed(log.outcomes, subject.settings)
+    shape, failed = (
+        (len(problem.gaits), log.terrain.shape[1]),
+        cost.failed(log.outcomes, subject.settings),
+    )
     cells = np.ravel_multi_index((log.gait.codes, log.terrain.argmax(1)), shape)
     counts = [np.bincount(each, minlength=np.prod(shape)) for each in (cells, cells[failed])]
     return {

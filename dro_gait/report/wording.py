@@ -9,6 +9,7 @@ from dro_gait.config.robot import ObservationSettings
 
 _NAMED_SHARE = 0.05
 """A class with less of the ground than this is left out of its description."""
+_ALMOST = {"0%": "<1%", "100%": ">99%"}
 _SIGNS = {"<": "under", "<=": "up to", ">": "over", ">=": "at least"}
 
 
@@ -28,13 +29,13 @@ def plain(value: float, digits: int = 4) -> str:
 
 def rate(falls: float) -> str:
     """Returns falls per kilometre to one decimal, as the verdict does, or to two if it is small."""
-    return "< 0.01" if falls < 0.005 else f"{falls:,.{2 if falls < 0.095 else 1}f}"
+    return "<0.01" if falls < 0.005 else f"{falls:,.{2 if falls < 0.095 else 1}f}"
 
 
 def percent(share: float) -> str:
     """Returns a share in whole per cent, of which 0% and 100% are kept for none and all."""
     text, share = f"{share:.0%}", round(share, 9)
-    return {"0%": "< 1%", "100%": "> 99%"}.get(text, text) if 0 < share < 1 else text.lstrip("-")
+    return _ALMOST.get(text, text) if 0 < share < 1 else text.lstrip("-")
 
 
 def amount(name: str, value: float, settings: ObservationSettings) -> str:
@@ -60,4 +61,6 @@ def setting(value: object) -> str:
     """Returns the value of a setting."""
     if isinstance(value, list | tuple):
         return ", ".join(map(setting, value))
+    if isinstance(value, bool):
+        return str(value).lower()
     return plain(value).replace(",", "") if isinstance(value, float) else str(value)

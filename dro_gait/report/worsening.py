@@ -15,6 +15,8 @@ from dro_gait.report.subject import Subject
 from dro_gait.training.problem import cheapest, mask, table
 
 _STEPS = np.linspace(0, 1, 101)
+_LINES = 6
+"""With more gaits than this, a chart has lines only for those that it chooses."""
 _SHIFTS = {0.0: "No shift", 1.0: "The planned shift", 2.0: "Twice that", 4.0: "Four times that"}
 
 
@@ -37,6 +39,8 @@ class Strip(NamedTuple):
     """The same for the rules that the policy is compared with."""
     falls: Floats | None
     """(2, steps): the chosen gait's falls per kilometre, and their upper limit."""
+    others: dict[str, Floats]
+    """The falls per kilometre of some gaits along the whole axis, whether chosen or not."""
     untried: list[tuple[float, float]]
     """The parts on which the chosen gait was never tried."""
     rise: float
@@ -75,9 +79,14 @@ def _strip(subject: Subject, axis: Axis) -> Strip:
     choice, points = subject.ours.choose(inputs), torch.as_tensor(inputs, device=problem.device)
     forecast, chosen = problem.model[0].forecast(points), (np.arange(len(choice)), choice)
     costs, tried = table(forecast.nominal)[chosen], mask(tried_ground(problem.cells, points))
-    risk, falls = forecast.falls, None
-    if risk:
-        falls = subject.per_km * np.array([table(each)[chosen] for each in (risk.chance, risk.high)])
+    falls, others = None, {}
+    if risk := forecast.falls:
+        falls = subject.per_km * np.array(
+            [table(each)[chosen] for each in (risk.chance, risk.high)]
+        )
+        ran = np.flatnonzero(problem.cells.counts[0].sum(1).numpy(force=True))
+        for code in ran if len(ran) <= _LINES else np.unique(choice):
+            others[problem.gaits[code]] = subject.per_km * table(risk.chance[code])
 
     def stretches(gaits: Indices) -> list[Stretch]:
         found = []
@@ -89,7 +98,7 @@ def _strip(subject: Subject, axis: Axis) -> Strip:
 
     ruled = stretches(subject.ruled.choose(inputs)) if subject.ruled else []
     untried = [(start, end) for known, start, end in _runs(tried[chosen]) if not known]
-    return Strip(axis, stretches(choice), ruled, falls, untried, costs[-1] - costs[0])
+    return Strip(axis, stretches(choice), ruled, falls, others, untried, costs[-1] - costs[0])
 
 
 def _runs(values: np.ndarray) -> Iterator[tuple[int, float, float]]:

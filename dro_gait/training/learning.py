@@ -73,11 +73,6 @@ def exploration_guide(problem: Problem) -> Policy:
     return replace(_untrained(problem), allowed=mask(drawable))
 
 
-def policy_of_rules(problem: Problem, rules: Rules) -> Policy:
-    """Returns a policy that always follows `rules`, with the tables of the problem's model."""
-    return _under_rules(_untrained(problem), rules)
-
-
 def terrain_dual(problem: Problem, generator: torch.Generator) -> tuple[Dual, float]:
     """Returns the dual of the method's ball around the terrains, and its budget."""
     settings, budget = problem.settings, problem.support.budget(problem.radii["terrain"].value)

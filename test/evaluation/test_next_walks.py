@@ -1,39 +1,59 @@
 import numpy as np
+import pytest
 
+from benchmarks.world import random_world
 from dro_gait.evaluation.next_walks import next_walks
-from logs import problem_of, two_gaits
+from dro_gait.training.problem import cheapest
+from logs import columns, problem_of, two_gaits
 
 RADII = {"terrain_radius": 0.05, "outcome_radius": {"energy": 0.02, "tilt": 0.01}}
 
 
-def test_the_advice_lowers_the_worst_case_more_than_any_other_walks_would():
-    terrain, gait, outcomes = two_gaits(lambda rough: 0.1, rows=6000)
+def test_following_the_advice_saves_more_than_other_walks_would():
+    terrain, gait, outcomes = two_gaits(rows=12000)
     rough = terrain[:, 1]
-    logged = (np.arange(6000) < 2000) & ((gait == "crawl") | (rough < 0.3))
+    logged = (np.arange(12000) < 4000) & ((gait == "crawl") | (rough < 0.3))
 
     def with_rows(more):
         kept = logged | more
-        columns = terrain[kept], gait[kept], {name: v[kept] for name, v in outcomes.items()}
-        return problem_of(*columns, **RADII)
+        rows = terrain[kept], gait[kept], {name: v[kept] for name, v in outcomes.items()}
+        return problem_of(*rows, **RADII)
 
-    def gain(name, near):
+    def true_cost(problem):
+        choice = cheapest(problem.worst_costs(), problem.outlook.allowed).numpy()
+        return before.support.weights @ np.array([1.5, 1.0])[choice]
+
+    def saving(name, near):
         more = ~logged & (gait == name) & (abs(rough - near) < 0.05)
-        after = with_rows(more & (more.cumsum() <= 40))
-        return before.support.weights @ (least(before) - least(after))
-
-    def least(problem):
-        return np.where(problem.model.allowed, problem.worst, np.inf).min(1)
+        return true_cost(before) - true_cost(with_rows(more & (more.cumsum() <= 100)))
 
     before = with_rows(False)
-    output = next(next_walks(before))
-    assert (output.gait, output.observation[1] > 0.6) == ("trot", True)
-    advised = gain("trot", output.observation[1])
-    assert advised > max(gain("trot", 0.1), gain("crawl", 0.1), gain("crawl", 0.8), 0) + 0.05
-    assert 0.3 < output.gain / advised < 2
+    walk = next(next_walks(before))
+    assert (walk.gait, walk.observation[1] > 0.3) == ("trot", True)
+    others = saving("trot", 0.1), saving("crawl", 0.1), saving("crawl", 0.8), 0
+    assert saving("trot", walk.observation[1]) > max(others) + 0.02
 
 
-def test_nobody_is_sent_to_walk_a_gait_where_it_falls():
-    problem = problem_of(*two_gaits(lambda rough: 0.15 + 0.9 * rough, rows=200))
-    trots = [walk.observation[1] for walk in next_walks(problem, 10) if walk.gait == "trot"]
-    assert trots
-    assert max(trots) < 0.5
+@pytest.mark.parametrize("rows", [400, 3000])
+def test_no_proposed_walk_is_truly_over_the_limit(rows):
+    proposed = 0
+    for seed in range(4):
+        world = random_world(4, 4, seed)
+        for walk in next_walks(problem_of(*columns(world.walk(seed, rows))), 10):
+            truth = world.fall_chance(walk.observation[None])[0, world.gaits.index(walk.gait)]
+            assert max(truth, walk.fall_chance) <= 0.01
+            assert truth <= walk.fall_chance_high
+            proposed += 1
+    assert proposed >= 4
+
+
+def test_nobody_is_sent_where_a_gait_is_forbidden():
+    terrain, gait, outcomes = two_gaits(rows=4000)
+    kept = (gait == "crawl") | (terrain[:, 1] < 0.3)
+    rows = terrain[kept], gait[kept], {name: values[kept] for name, values in outcomes.items()}
+
+    def farthest(**settings):
+        walks = next_walks(problem_of(*rows, **settings), 10)
+        return max((walk.observation[1] for walk in walks if walk.gait == "trot"), default=0)
+
+    assert farthest(forbid=["trot if b > 20%"]) <= 0.2 < farthest()

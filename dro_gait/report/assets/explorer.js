@@ -13,7 +13,7 @@ const tables = Object.entries(data.figures).map(([name, { low, span, levels }]) 
 
 const fixed = (value, digits) => value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits });
 const number = (value) => fixed(value, Math.min(12, Math.max(0, 2 - Number(value.toExponential(2).split("e")[1]))));
-const rate = (falls) => (falls < 0.005 ? "< 0.01" : fixed(falls, falls < 0.095 ? 2 : 1));
+const rate = (falls) => (falls < 0.005 ? "<0.01" : fixed(falls, falls < 0.095 ? 2 : 1));
 
 function figuresAt(observation) {
   const first = locate(scaled(observation)) * data.gaits.length;
