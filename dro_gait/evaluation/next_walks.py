@@ -48,7 +48,7 @@ def next_walks(problem: Problem, count: int = 3) -> Iterator[NextWalk]:
     proposable = safe & mask(outlook.allowed & outlook.tried)[sites]
 
     values, costs = (each[sites] for each in _values_of_information(problem))
-    values *= safe * shares[:, None] / max(abs(shares @ costs), 1e-12)
+    values *= safe * shares[:, None] / max(abs(float(shares @ costs)), 1e-12)
     distances = np.linalg.norm(support.centres[:, None] - support.centres, axis=-1)
     nearness = np.exp(-((distances / _REACH) ** 2) / 2)
     for _ in range(count):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from dro_gait.arrays import Floats, Indices
 from dro_gait.config import spelled_as

@@ -124,7 +124,7 @@ def _regions(subject: Subject, plane: Plane) -> tuple[list[Region], dict[str, st
     inputs = problem.ranges.scale(observations)
 
     def image(where: Mask) -> Mask:
-        whole = np.zeros_like(drawn)
+        whole: Mask = np.zeros_like(drawn)
         whole[drawn] = where
         return whole
 
@@ -169,4 +169,5 @@ def _placed(observations: Floats, plane: Plane, subject: Subject) -> Floats:
         columns = [subject.settings.observed.index(axis.name) for axis in plane.axes]
         low, high = np.array([(axis.low, axis.high) for axis in plane.axes]).T
         shares = ((observations[:, columns] - low) / (high - low)).clip(0, 1)
-    return np.round([0, plane.height] + shares * [WIDTH, -plane.height], 1)
+    places: Floats = [0, plane.height] + shares * [WIDTH, -plane.height]
+    return places.round(1)

@@ -15,7 +15,8 @@ from dro_gait.files import EXAMPLE_LOG
 sync_api = pytest.importorskip("playwright.sync_api")
 STORED = Path(__file__).parents[1] / "stored"
 HOSTILE = "</script><img src=x onerror=alert(1)>$\\frac${{1}}"
-SLOPE = "--terrains", "ground", "--context", "slope,roughness"
+SLOPE = "--config", "hills.yaml"
+HILLS = "terrains: [ground]\ncontext: [slope, roughness]\n"
 TYPE = """rows => rows.map(values => {
     document.querySelectorAll("#terrain [type=number]").forEach((box, i) => box.value = values[i]);
     document.getElementById("terrain").dispatchEvent(new Event("input"));
@@ -43,7 +44,7 @@ def browser():
 
 @pytest.fixture
 def report(run, browser, tmp_path):
-    """Writes a report and opens it offline on a phone, with the checks that every page must pass."""
+    """Writes a report and opens it offline on a phone, with the checks that all must pass."""
     context = browser.new_context(offline=True, viewport={"width": 360, "height": 700})
     page, troubles = context.new_page(), []
     page.on("pageerror", lambda error: troubles.append(error))
@@ -107,6 +108,7 @@ def hills(tmp_path):
     header = "run,ground,gait,slope,roughness,energy,tilt,distance,duration\n"
     (tmp_path / "hills.csv").write_text(header + "".join(lines))
     (tmp_path / "rules.csv").write_text("slope,gait\n<0.1,trot\n,crawl\n")
+    (tmp_path / "hills.yaml").write_text(HILLS)
     return "hills.csv"
 
 
@@ -184,7 +186,7 @@ def test_a_terrain_can_be_typed_slid_and_tapped(report, example, answers_as_sele
     sync_api.expect(page.locator(".marker").first).to_be_in_viewport()
     sync_api.expect(page.locator(".tapped").first).to_be_in_viewport()
 
-    page = report("example", EXAMPLE_LOG, "--radius", "energy=5")
+    page = report("example", EXAMPLE_LOG, "--outcome-radius", "energy=5")
     page.evaluate(TYPE, [[80, 0, 0, 20]])
     assert min(worst_shown()) > worst.min() + 2
 
@@ -207,19 +209,9 @@ def test_rules_on_slope_and_roughness_get_true_figures(run, report, hills, answe
 
 
 def test_departures_and_bans_are_shown_and_obeyed(run, report, hills, answers_as_select, tmp_path):
-    (tmp_path / "old.yaml").write_text("forbid: ['Trot if Roughness > 0.04']")
+    (tmp_path / "old.yaml").write_text(HILLS + "forbid: ['Trot if Roughness > 0.04']")
     (tmp_path / "new.yaml").write_text("forbid: ['trot if roughness < 0.01']")
-    run(
-        "train",
-        hills,
-        "-o",
-        "policy.npz",
-        "--baseline",
-        "rules.csv",
-        "--config",
-        "old.yaml",
-        *SLOPE,
-    )
+    run("train", hills, "-o", "policy.npz", "--baseline", "rules.csv", "--config", "old.yaml")
     page = report("policy.npz", hills, "--config", "new.yaml")
     assert list(card(page, "falls")) == ["This policy", "Your rules", "Always crawl"]
     assert "trot never runs on roughness over 0.04" in page.inner_text("#bans")
