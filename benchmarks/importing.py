@@ -9,12 +9,13 @@ from pathlib import Path
 from rosbags.rosbag2 import Reader
 
 from benchmarks.markdown import print_table
+from benchmarks.peers.rows import RUNS, with_range
 from benchmarks.processes import in_child, measure
-from benchmarks.walker import START, STORE, Phase, record, walk
+from benchmarks.walker import START, Phase, record, walk
 from dro_gait import Settings
+from dro_gait.storage.bags.decoding import decoder
+from dro_gait.storage.bags.storage import Topic
 from dro_gait.storage.sources import read_records
-
-ROUNDS = 5
 
 
 def make_bag(path: Path, seconds: int, rate: int, storage: str = "MCAP", day: int = 0) -> Path:
@@ -25,10 +26,14 @@ def make_bag(path: Path, seconds: int, rate: int, storage: str = "MCAP", day: in
 
 
 def decode(bag: Path) -> None:
-    """Reads and decodes every message, and does nothing else."""
+    """Reads and decodes every message with our own decoders, and does nothing else."""
     with Reader(bag) as reader:
+        routes = {
+            c.id: decoder(Topic(c.topic, c.msgtype, "", 0), False) for c in reader.connections
+        }
         for connection, _, data in reader.messages():
-            STORE.deserialize_cdr(data, connection.msgtype)
+            deserialise, kind = routes[connection.id]
+            deserialise(data, kind)
 
 
 def against_decode(folder: Path):
@@ -36,7 +41,7 @@ def against_decode(folder: Path):
     for storage, rate, seconds in (("MCAP", 500, 120), ("SQLITE3", 500, 120), ("MCAP", 50, 600)):
         bag = make_bag(folder / f"{storage}{rate}", seconds, rate, storage)
         times = {decode: [], (lambda bag: read_records([bag], Settings())): []}
-        for _ in range(ROUNDS):
+        for _ in range(RUNS):
             for work, taken in times.items():
                 start = time.perf_counter()
                 work(bag)
@@ -46,7 +51,7 @@ def against_decode(folder: Path):
             f"{storage.lower()}, {seconds} s at {rate} Hz",
             f"{bare:.2f}",
             f"{ours:.2f}",
-            f"{ours / bare:.2f}",
+            with_range([own / peer for peer, own in zip(*times.values(), strict=True)], 2),
         ]
 
 
