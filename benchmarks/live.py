@@ -1,4 +1,4 @@
-"""CPU time under fast topics: the logger beside a bare subscriber, and the selector on /clock."""
+"""CPU time under fast topics: the logger beside a bare subscriber, and the selector."""
 
 import statistics
 import subprocess
@@ -13,7 +13,7 @@ from rosgraph_msgs.msg import Clock
 
 from benchmarks.markdown import print_table
 from benchmarks.player import player
-from benchmarks.processes import cpu_seconds
+from benchmarks.processes import cpu_seconds, megabytes
 from benchmarks.walker import Phase, walk
 from dro_gait.nodes.messages import best_effort
 from dro_gait.tools.sandbox import Sandbox
@@ -65,6 +65,19 @@ def under_fast_clock() -> float:
         return (cpu_seconds(process.pid) - before) / (time.monotonic() - start)
 
 
+def adapting(messages) -> tuple[float, float]:
+    """The selector's share of a core and its megabytes, as it adapts to the same telemetry."""
+    with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder)) as sandbox:
+        process = sandbox.start("selector", {"policy": "example"})
+        play = player(sandbox, [sent for sent in messages if sent.topic != "gait"])
+        sandbox.pause(1)
+        before = cpu_seconds(process.pid)
+        play()
+        share = (cpu_seconds(process.pid) - before) / SECONDS
+        sandbox.wait_for_status("selector", "adaptation", "adapting")
+        return share, megabytes(process.pid)
+
+
 def main() -> None:
     messages = list(walk([Phase(SECONDS)], rate=500))
     rounds = [(trial(messages, bare=True), trial(messages, bare=False)) for _ in range(ROUNDS)]
@@ -79,6 +92,8 @@ def main() -> None:
         f"{lost} of {ROUNDS * len(messages):,}",
     ]
     print_table(["Bare subscriber", "logger_node", "Ratio", "Messages lost"], [row])
+    share, memory = adapting(messages)
+    print(f"The selector, adapting to the same telemetry: {share:.1%} of a core, {memory:.0f} MB")
     print(f"The selector under a 1 kHz /clock: {under_fast_clock():.0%} of a core")
 
 

@@ -14,6 +14,9 @@ KEYS = [
     "worst_case_cost",
     "policy_id",
     "segment",
+    "fall_chance_high",
+    "over_fall_limit",
+    "shift",
     "executed",
 ]
 

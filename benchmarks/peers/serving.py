@@ -15,12 +15,14 @@ from benchmarks.peers.rows import duration, row, seconds, within
 from benchmarks.processes import measure, megabytes
 from dro_gait import Policy, Settings
 from dro_gait.files import EXAMPLE_POLICY
-from dro_gait.nodes.messages import LOSSLESS
+from dro_gait.nodes.messages import LOSSLESS, status_message
 from dro_gait.nodes.rclpy_compat import Unwatched, queued
 from dro_gait.serving.selector import Selector
 from dro_gait.tools.sandbox import Sandbox
 
 OBSERVATIONS = 3000
+OUTCOMES = {"energy": 7.0, "tilt": 0.1}
+"""A usual segment of the bundled log."""
 
 
 def wandering(count: int) -> np.ndarray:
@@ -60,6 +62,11 @@ class Caller:
 
 
 def over_dds():
+    yield from beside_a_bare_node(adapting=False)
+    yield from beside_a_bare_node(adapting=True)
+
+
+def beside_a_bare_node(*, adapting: bool):
     """The two nodes are asked in turn, each at 100 Hz, so that both meet the same machine."""
     with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder)) as sandbox:
         ours = sandbox.start("selector", {"policy": "example"})
@@ -67,20 +74,40 @@ def over_dds():
         bare = subprocess.Popen([sys.executable, script, "--ros-args", "-r", f"__ns:={namespace}"])
         try:
             callers = Caller(sandbox, ""), Caller(sandbox, "bare/")
+            reports = sandbox.publisher(DiagnosticArray, "outcome")
             sandbox.pause(2)
-            for terrain in wandering(OBSERVATIONS).tolist():
+            for step, terrain in enumerate(wandering(OBSERVATIONS).tolist()):
+                if adapting and step % 30 == 29:
+                    reports.publish(status_message("outcome", time.time_ns(), OUTCOMES))
                 for caller in callers:
                     caller.ask(terrain)
+            sandbox.pause(1.2)
+            assert adapting == (sandbox.diagnostics["selector"]["adaptation"] == "adapting")
             memory = megabytes(ours.pid), megabytes(bare.pid)
         finally:
             bare.kill()
     for name, quantile in (("median", 0.5), ("p99", 0.99)):
         own, peer = (np.quantile(caller.delays[100:], quantile) for caller in callers)
         cells = duration(own), f"{duration(peer)}, bare rclpy", f"{own / peer:.2f} of it"
-        yield row(f"Terrain in to gait out over DDS, {name}", *cells, "1.3", own <= 1.3 * peer)
+        work = f"Terrain in to gait out over DDS, {'adapting, ' * adapting}{name}"
+        yield row(work, *cells, "1.3", own <= 1.3 * peer)
     own, peer = memory
     cells = f"{own:.0f} MB", f"{peer:.0f} MB, bare rclpy", f"{own / peer:.2f} of it"
-    yield row("The selector's memory", *cells, "1.3", own <= 1.3 * peer)
+    yield row("The selector's memory" + ", adapting" * adapting, *cells, "1.3", own <= 1.3 * peer)
+
+
+def while_adapting(policy: Policy, terrains: list[list[float]]) -> float:
+    """The mean time of a decision, with a finished segment after every 30, as at 10 Hz."""
+    selector, spent = Selector(Settings(), random.Random(0)), 0.0
+    selector.adopt(policy)
+    for first in range(0, len(terrains), 30):
+        start = time.process_time()
+        for step, terrain in enumerate(terrains[first : first + 30], first):
+            decision = selector.observe(terrain, step / 10)
+        spent += time.process_time() - start
+        selector.finish_segment(decision.terrain, decision.gait, OUTCOMES, step / 10)
+    assert selector.adaptation == "adapting"
+    return spent / len(terrains)
 
 
 def in_process():
@@ -91,6 +118,7 @@ def in_process():
     yield within("One decision, `Policy.select`", each, 20e-6)
     each = seconds(lambda: [selector.observe(t, n / 100) for n, t in enumerate(terrains)])
     yield within("One decision, with the selector's rules", each / len(terrains), 20e-6)
+    yield within("One decision, while adapting", while_adapting(policy, terrains), 50e-6)
 
     with tempfile.TemporaryDirectory() as folder:
         table, header = Path(folder, "terrains.csv"), ",".join(policy.terrains)

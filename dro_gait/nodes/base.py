@@ -68,6 +68,7 @@ class BaseNode(LifecycleNodeMixin, OverridesNode):  # type: ignore[misc]
         self._next_report = 0.0
         # A simulator's /clock at 1 kHz would keep a third of a core busy, so it is read on demand.
         self._sim_clock = [each for each in self.subscriptions if each.topic_name == "/clock"]
+        self._simulated = self.get_clock().ros_time_is_active
         for subscription in self._sim_clock:
             unwatch(subscription)
         # A steady clock, since timeouts must fire when simulated time stands still.
@@ -134,6 +135,8 @@ class BaseNode(LifecycleNodeMixin, OverridesNode):  # type: ignore[misc]
 
     def stamp(self) -> int:
         """Returns the ROS time, in nanoseconds."""
+        if not self._simulated:
+            return time.time_ns()  # The same clock, without the objects that rclpy builds for it.
         for subscription in self._sim_clock:
             for message, _ in queued(subscription):
                 subscription.callback(message)
@@ -187,6 +190,7 @@ class BaseNode(LifecycleNodeMixin, OverridesNode):  # type: ignore[misc]
         )
 
     def _on_tick(self) -> None:
+        self._simulated = self.get_clock().ros_time_is_active
         if self._claim:
             self._defend(self._claim)
         if self.active:

@@ -1,8 +1,8 @@
 """Tells the selector how the robot fares, measured by the same code as the logger's rows."""
 
 import contextlib
-import math
 import time
+from collections import deque
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,8 @@ from dro_gait.serving.selector import Selector
 
 _MATCH = 0.5
 """How often publishers are looked for (s), which is about as long as discovery takes."""
+_BACKLOG = 500
+"""The decisions that may wait for the recorder: a segment's, at the fastest rate measured."""
 
 
 class Feedback:
@@ -37,7 +39,8 @@ class Feedback:
         )
         self._streams: dict[str, MatchingSubscription] = {}
         self._roles: list[str] = []
-        self._decisions: list[tuple[Any, float]] = []
+        self._decisions: deque[tuple[Any, float]] = deque(maxlen=_BACKLOG)
+        self._reporting = False
         self._match_at = self._distance = 0.0
         self._odometry_heard, self._reported_fall = 0, False
         self._state = ""
@@ -59,15 +62,17 @@ class Feedback:
         recorder, selector = self._recorder, self._selector
         if now >= self._match_at:
             self._match_at = now + _MATCH
-            recorder.expect([role for role, each in self._reports.items() if each.match()])
+            published = [role for role, each in self._reports.items() if each.match()]
+            recorder.expect(published)
+            self._reporting = bool(published)
             self._follow_needs()
             for subscription in self._streams.values():
                 subscription.match()
         for subscription in self._streams.values():
             subscription.drain()
-        for decision in self._decisions:
-            self._on_decision(*decision)
-        self._decisions.clear()
+        # With no feedback to join them to, the recorder would keep decisions for hours.
+        while self._decisions and (self._reporting or not selector.lacks_odometry(now)):
+            self._on_decision(*self._decisions.popleft())
         self.read_reports()
         for segment in recorder.take(now):
             selector.finish_segment(segment.terrain, segment.gait, segment.outcomes, now)
@@ -114,7 +119,7 @@ class Feedback:
             if role == "cost":
                 outcomes = {"cost": message.data}
             else:
-                outcomes = dict(read_outcome(message, math.nan, self._settings).outcomes)
+                outcomes = dict(read_outcome(message, 0.0, self._settings).outcomes)
             self._reported_fall = holds_fall(outcomes, self._settings)
             self._selector.hear_fall(self._recorder.fallen or self._reported_fall)
             self._selector.end_segment()

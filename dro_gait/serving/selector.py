@@ -29,6 +29,7 @@ _SLOWEST = 0.2
 """With no odometry the robot is taken to walk this slowly (m/s), as the simulated crawl does."""
 _LARGEST_CONTEXT = 1e15
 """No measurement is this large, and its square still fits a float."""
+_Segment = tuple[Sequence[float], str, Mapping[str, float]]
 
 
 class Decision(NamedTuple):
@@ -73,9 +74,7 @@ class Selector:
         self._distance = self._lost_time = 0.0
         self._stale_at = math.inf
         """When the feedback goes stale, or infinity while there is no fresh feedback."""
-        self._recent: deque[tuple[Sequence[float], str, Mapping[str, float]]] = deque(
-            maxlen=_REPLAYED
-        )
+        self._recent: deque[_Segment] = deque(maxlen=_REPLAYED)
 
     @property
     def policy(self) -> Policy | Rules | None:
