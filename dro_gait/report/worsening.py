@@ -14,7 +14,9 @@ from dro_gait.report.axes import Axis, axes_of
 from dro_gait.report.subject import Subject
 from dro_gait.training.problem import cheapest, mask, table
 
-_STEPS = np.linspace(0, 1, 101)
+_STEPS = np.linspace(0, 1, 1001)
+"""Fine enough to give each switch of gait to two digits."""
+_PLOTTED = slice(None, None, 10)
 _LINES = 6
 """With more gaits than this, a chart has lines only for those that it chooses."""
 _SHIFTS = {0.0: "No shift", 1.0: "The planned shift", 2.0: "Twice that", 4.0: "Four times that"}
@@ -76,7 +78,8 @@ def shifts(subject: Subject) -> Iterator[Shift]:
 def _strip(subject: Subject, axis: Axis) -> Strip:
     problem, settings = subject.problem, subject.settings
     inputs = problem.ranges.scale(axis.start + _STEPS[:, None] * axis.step)
-    choice, points = subject.ours.choose(inputs), torch.as_tensor(inputs, device=problem.device)
+    fine = subject.ours.choose(inputs)
+    choice, points = fine[_PLOTTED], torch.as_tensor(inputs[_PLOTTED], device=problem.device)
     forecast, chosen = problem.model[0].forecast(points), (np.arange(len(choice)), choice)
     costs, tried = table(forecast.nominal)[chosen], mask(tried_ground(problem.cells, points))
     falls, others = None, {}
@@ -98,11 +101,12 @@ def _strip(subject: Subject, axis: Axis) -> Strip:
 
     ruled = stretches(subject.ruled.choose(inputs)) if subject.ruled else []
     untried = [(start, end) for known, start, end in _runs(tried[chosen]) if not known]
-    return Strip(axis, stretches(choice), ruled, falls, others, untried, costs[-1] - costs[0])
+    return Strip(axis, stretches(fine), ruled, falls, others, untried, costs[-1] - costs[0])
 
 
 def _runs(values: np.ndarray) -> Iterator[tuple[int, float, float]]:
     """Each run of equal values, which ends at the last step that has the value."""
+    last = len(values) - 1
     edges = [0, *np.flatnonzero(values[1:] != values[:-1]) + 1, len(values)]
     for first, after in itertools.pairwise(edges):
-        yield int(values[first]), float(_STEPS[max(0, first - 1)]), float(_STEPS[after - 1])
+        yield int(values[first]), max(0, first - 1) / last, (after - 1) / last
