@@ -59,7 +59,8 @@ class Follower:
         expected = arrival + self._clock.offset
         # A stream that carries on from a trusted stamp stays trusted, however far it lags.
         if stamp and (0 < stamp - self._trusted < _CONTINUITY or abs(stamp - expected) < AGREEMENT):
-            self._trusted = stamp
+            if self._clock.time > -math.inf:  # Agreeing with a leader not yet heard earns no trust.
+                self._trusted = stamp
             return stamp
         return expected
 
