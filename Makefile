@@ -1,7 +1,7 @@
 PYTHON ?= python3
 CONDA ?= $(firstword $(shell which micromamba mamba conda 2>/dev/null))
 BIN := .venv/bin
-BENCHMARKS ?= peers commands robustness coverage importing live kills soak
+BENCHMARKS ?= policies adaptation robustness coverage perception peers commands importing live kills soak
 GAZEBO ?= gz-sim=10 gz-sim-python gz-math-python gz-transport-python gz-msgs-python
 
 .PHONY: setup demo sim test test-slow test-sim lint bench bench-sim example

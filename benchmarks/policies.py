@@ -3,6 +3,8 @@
 Figures are for the days that no default was chosen on.
 """
 
+import random
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,9 +16,14 @@ from benchmarks.paired import SAFE_GAITS, Paired
 from dro_gait import Policy, Settings, evaluate, train
 from dro_gait.evaluation.intervals import over_runs
 from dro_gait.files import EXAMPLE_RULES
+from dro_gait.serving.selector import Selector
+from dro_gait.storage.log import Labels, checked_log
 from dro_gait.storage.tables.rules import read_rules
+from dro_gait.training.learning import exploration_guide
+from dro_gait.training.problem import formulate
 
 LOGS = 40
+_SEGMENT_SECONDS = 2.0
 METHODS = {
     "Default": {},
     "`erm`": {"method": "erm"},
@@ -86,7 +93,7 @@ def costs(robot: Robot, rows: int) -> None:
 
 
 def honesty(robot: Robot, rows: int) -> list[str]:
-    """How often the upper limit covers the truth, how often a yes is wrong, and what baselines do."""
+    """How often the upper limit covers the truth and a yes is wrong, and what baselines do."""
     results = []
     for log, unseen in robot.logs(rows, robot.days):
         policy, terrain = robot.train(log), unseen.terrain
@@ -112,9 +119,44 @@ def honesty(robot: Robot, rows: int) -> list[str]:
     return [f"{rows:,}", *shares, f"{high.mean():.1%}, {high.max():.1%}", f"{poor.mean():.2f}"]
 
 
-def main() -> None:
+def explored(robot: Robot, courses: Paired, seed: int) -> np.ndarray:
+    """The gaits that the selector draws on these courses, heeding the trainer's refits."""
+    gaits = courses.gaits.tolist()
+    settings = Settings(gaits=gaits, explore_gaits=gaits, safe_gait=SAFE_GAITS[robot.name])
+    selector, choice = Selector(settings, random.Random(seed)), []
+    for row, terrain in enumerate(courses.terrain.tolist()):
+        if row and not row % settings.explore_refit_rows:
+            walked = courses.take(np.arange(row)).log(np.array(choice))
+            labels = Labels.of(walked["gait"]), Labels.of(walked["run"])
+            log = checked_log(walked["terrain"], *labels, walked["outcomes"], settings)
+            selector.heed(exploration_guide(formulate(log, settings)))
+        choice.append(gaits.index(selector.observe(terrain, _SEGMENT_SECONDS * row).gait))
+        selector.end_segment()
+    return np.array(choice)
+
+
+def exploration(robot: Robot, rows: int) -> None:
+    """What collecting a log costs in falls, and how good a policy it gives on the other days."""
+    results = {"Uniform": [], "Careful": []}
+    for seed in range(LOGS // 2):
+        generator = np.random.default_rng(seed)
+        courses = robot.whole.without(robot.days).sample(rows, generator)
+        uniform = generator.integers(len(courses.gaits), size=rows)
+        for name, choice in {"Uniform": uniform, "Careful": explored(robot, courses, seed)}.items():
+            served = robot.train(courses.log(choice)).select(robot.days.terrain)
+            results[name].append(
+                [courses.failed[np.arange(rows), choice].sum(), robot.days.score(served)]
+            )
+    lines = []
+    for name, pairs in results.items():
+        falls, scores = zip(*pairs, strict=True)
+        lines.append([name, f"{np.mean(falls):.1f}", cell(scores, robot.days)])
+    print_table([f"{robot.name}, collecting {rows:,} rows", "Falls", "The policy's cost"], lines)
+
+
+def main(*robots: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for name in SAFE_GAITS:
+        for name in robots or SAFE_GAITS:
             robot = Robot(name, Path(folder))
             most = min(1000, *(len(half.walks) for half in robot.whole.halves()))
             for rows in (most, 300):
@@ -128,7 +170,8 @@ def main() -> None:
             ]
             header += ["Upper limit: mean, highest", "From poor rules"]
             print_table(header, (honesty(robot, rows) for rows in (30, 100, 300, most)))
+            exploration(robot, most)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

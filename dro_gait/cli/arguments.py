@@ -36,9 +36,10 @@ def parser() -> ArgumentParser:
         command.add_argument("data", type=full_path, nargs="+", help="bags, tables or datasets")
     for command in (doctor, inspect, import_, train, evaluate, report, select):
         command.add_argument("--config", type=full_path, help="ROS parameter file")
-    for command in (inspect, import_, train):
+    for command in (inspect, import_, train, evaluate, report, select):
         add_setting(command, "terrains", type=names, metavar="A,B")
         add_setting(command, "context", type=names, metavar="A,B")
+    for command in (inspect, import_, train):
         add_setting(command, "mass", metavar="KG")
         add_setting(command, "robot", metavar="NAME")
     for command in (inspect, evaluate):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -112,6 +112,12 @@ class Log:
             Labels(self.run.names, self.run.codes[rows]),
             self.propensity[rows],
             {name: values[rows] for name, values in self.outcomes.items()},
+        )
+
+    def compact(self) -> "Log":
+        """Returns the same rows without the names of gaits and runs that have none."""
+        return replace(
+            self, gait=Labels.concatenate([self.gait]), run=Labels.concatenate([self.run])
         )
 
     def fingerprints(self) -> NDArray[np.uint32]:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from dro_gait.storage.merge import Merger
 from dro_gait.storage.records import Records, check_comparable
 
 _IN_PROCESS = Workers()
+_NOTABLE_SHIFT = 1.0
+"""In standard deviations of tilt: about four times the shift between two usual days."""
 
 
 def read_each(
@@ -52,7 +55,12 @@ def read_each(
 
 
 def read_records(paths: Sequence[Path], settings: Settings, progress: Progress = silent) -> Records:
-    """Reads all sources for training or evaluation. A walk that several hold counts once."""
+    """Reads the rows that training and evaluation use: all but those of unusual days."""
+    return _on_usual_days(read_all(paths, settings, progress))
+
+
+def read_all(paths: Sequence[Path], settings: Settings, progress: Progress = silent) -> Records:
+    """Reads every row of all sources. A walk that several hold counts once."""
     merger = Merger()
     for path, records in read_each(paths, settings, progress=progress, extras=len(paths) > 1):
         merger.add(records)
@@ -70,6 +78,22 @@ def read_records(paths: Sequence[Path], settings: Settings, progress: Progress =
     return known
 
 
+def _on_usual_days(records: Records) -> Records:
+    """An adapting selector turns to a careful gait on bad days, which must not take their blame.
+
+    If most rows are from such days, those are the usual ones, and all rows stay.
+    """
+    shifted = abs(records.column("shift")) > _NOTABLE_SHIFT
+    if not 0 < 2 * (count := int(shifted.sum())) < len(shifted):
+        return records
+    note = (
+        f"left out {count:,} rows in which the selector had adapted to a change in the ground or "
+        "the robot, so the figures are for usual days"
+    )
+    usual = records.take(~shifted)
+    return replace(usual, log=usual.log.compact(), warnings=(*usual.warnings, note))
+
+
 def read_site(path: Path, settings: Settings) -> Site:
     """Reads a sample of a site: a log, or a table of terrains alone."""
     if path.suffix != ".db" and not is_bag(path):
@@ -81,7 +105,7 @@ def read_site(path: Path, settings: Settings) -> Site:
             terrain = terrain_of(table, settings)
             context = {name: table.numbers(name) for name in settings.context}
             return Site(np.hstack(checked_observations(terrain, context, settings, table.place)))
-    walks = read_records([path], settings).log
+    walks = read_all([path], settings).log
     return Site(walks.observations, walks)
 
 

@@ -66,8 +66,8 @@ def test_a_bad_file_is_refused(rule, tmp_path, kind):
         Policy.load(tmp_path / "a.npz")
 
 
-@pytest.mark.parametrize("name", ["policy_v1_lattice", "policy_v1_scatter", "policy_v1_context"])
-def test_a_stored_version_1_policy_answers_as_it_did(name):
+@pytest.mark.parametrize("name", [path.stem for path in sorted(STORED.glob("policy_*.npz"))])
+def test_a_stored_policy_answers_as_it_did(name):
     answers = json.loads((STORED / "answers.json").read_text())[name]
     policy = Policy.load(STORED / f"{name}.npz")
     assert policy.id == answers["id"]

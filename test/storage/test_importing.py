@@ -124,3 +124,12 @@ def test_tilt_of_two_meanings_is_remarked_on_and_never_shares_a_run(tmp_path, ru
     assert mixed in run("import", "new.db", "-o", "old.db")[1]
     assert mixed in run("inspect", "old.db")[1]
     assert mixed in "".join(read_records([tmp_path / "old.db"], settings).remarks())
+
+
+@pytest.mark.parametrize(("shifted", "kept"), [(2, 8), (6, 10)])
+def test_training_leaves_out_the_rows_of_unusual_days_unless_they_are_most(tmp_path, shifted, kept):
+    rows = [f"1,0,0,0,crawl,{1 + n},0.1,{'2.5' if n < shifted else ''}\n" for n in range(10)]
+    (tmp_path / "t.csv").write_text("sand,gravel,mud,rock,gait,energy,tilt,shift\n" + "".join(rows))
+    records = read_records([tmp_path / "t.csv"], Settings())
+    assert len(records.log) == kept
+    assert any("had adapted" in remark for remark in records.remarks()) == (kept < 10)

@@ -12,9 +12,9 @@ from dro_gait.evaluation.worst_cases import WorstCases
 from dro_gait.robust.wasserstein import smoothed_dual
 from dro_gait.terrain.support import support_of
 from dro_gait.training import descent
-from dro_gait.training.network import Network
 from dro_gait.training.geometry import geometry_of
 from dro_gait.training.learning import learn
+from dro_gait.training.network import Network
 from logs import columns, problem_of, two_gaits
 
 
