@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -123,7 +123,8 @@ class PolicyRunner(Runner):
         self.source, self.gaits = policy, policy.gaits
         self._order = column_order(policy, settings)
         self.fall_limit = policy.settings.max_fall_rate
-        self._row = lru_cache(_CACHED_ROWS)(self._read_row)
+        # Not a method, whose cycle would keep a replaced policy in memory until a full collection.
+        self._row = lru_cache(_CACHED_ROWS)(partial(_read_row, policy))
         self._spans = np.zeros(len(settings.observed))
         self._spans[self._order[self._classes :]] = np.diff(policy.ranges.ends, axis=0)[0]
 
@@ -150,20 +151,6 @@ class PolicyRunner(Runner):
         knows_falls = self.source.fall_chances_high is not None
         return PolicyOutput(self._safe, reason, observation, over_fall_limit=knows_falls)
 
-    def _read_row(self, point: int, choice: int) -> _Row | None:
-        """Returns one row of the policy's tables by gait, or None if the point is unfamiliar."""
-        policy, gaits = self.source, self.gaits
-        if not policy.familiar[point]:
-            return None
-        # A baseline's gait may be chosen where the network could not choose it.
-        allowed = frozenset([gaits[choice], *itertools.compress(gaits, policy.allowed[point])])
-        costs = dict(zip(gaits, policy.worst_costs[point].tolist(), strict=True))
-        chances = {}
-        if policy.fall_chances_high is not None:
-            chances = dict(zip(gaits, policy.fall_chances_high[point].tolist(), strict=True))
-        over = min(chances.values(), default=0) > self.fall_limit
-        return gaits[choice], allowed, costs, chances, over
-
     def chooses(self, gait: str, observations: Floats) -> bool:
         """Returns whether `gait` is chosen on any of (rows, columns) observations."""
         policy = self.source
@@ -180,6 +167,21 @@ class PolicyRunner(Runner):
 
     def _scales(self, observation: Floats) -> Floats:
         return self._spans
+
+
+def _read_row(policy: Policy, point: int, choice: int) -> _Row | None:
+    """Returns one row of the policy's tables by gait, or None if the point is unfamiliar."""
+    gaits = policy.gaits
+    if not policy.familiar[point]:
+        return None
+    # A baseline's gait may be chosen where the network could not choose it.
+    allowed = frozenset([gaits[choice], *itertools.compress(gaits, policy.allowed[point])])
+    costs = dict(zip(gaits, policy.worst_costs[point].tolist(), strict=True))
+    chances = {}
+    if policy.fall_chances_high is not None:
+        chances = dict(zip(gaits, policy.fall_chances_high[point].tolist(), strict=True))
+    over = min(chances.values(), default=0) > policy.settings.max_fall_rate
+    return gaits[choice], allowed, costs, chances, over
 
 
 def column_order(policy: Policy, settings: RobotSettings) -> list[int]:
