@@ -58,6 +58,7 @@ def next_walks(problem: Problem, count: int = 3) -> Iterator[NextWalk]:
             return
         risk = (None if each is None else float(each[site, gait]) for each in (chance, high))
         yield NextWalk(problem.gaits[gait], observations[site], float(savings[site, gait]), *risk)
+        proposable[distances[site] < _REACH, gait] = False
         # What one gait saves on some ground, no other can save again.
         values = (values - (nearness[site] * values[:, gait])[:, None]).clip(min=0)
 

@@ -13,17 +13,22 @@ _PALETTE = (
 and show on a white and on a dark page."""
 _COMMON = ("crawl", "trot", "high_step", "walk", "run", "pace", "bound")
 """These names always get the first colours, in this order."""
+_SHADES = ((1.0, 0), (0.45, 140), (0.72, 0))
+"""When the colours run out they come again paler, and then darker, as a factor and an offset."""
 
 
 def colours_of(gaits: Iterable[str]) -> dict[str, str]:
-    """Returns each gait's colour. It yields to another gait only if both names hash to it."""
-    names = sorted(set(gaits), key=lambda gait: (column_name(gait) not in _COMMON, gait))
+    """Returns each gait's colour. A gait gets another only if an earlier name has taken its own."""
     colours: dict[str, str] = {}
-    for count, gait in enumerate(names):
+    for gait in sorted(set(gaits), key=lambda gait: (column_name(gait) not in _COMMON, gait)):
         name = column_name(gait)
-        first = _COMMON.index(name) if name in _COMMON else zlib.crc32(name.encode())
-        # Once every colour is in use, a new round starts.
-        taken = list(colours.values())[count - count % len(_PALETTE) :]
-        choices = (_PALETTE[(first + step) % len(_PALETTE)] for step in range(len(_PALETTE)))
-        colours[gait] = next(colour for colour in choices if colour not in taken)
+        first = (_COMMON.index(name) if name in _COMMON else zlib.crc32(name.encode())) % len(
+            _PALETTE
+        )
+        choices = [
+            "#" + bytes(round(factor * part + offset) for part in bytes.fromhex(colour[1:])).hex()
+            for factor, offset in _SHADES
+            for colour in _PALETTE[first:] + _PALETTE[:first]
+        ]
+        colours[gait] = next((c for c in choices if c not in colours.values()), choices[0])
     return colours

@@ -77,10 +77,14 @@ class Subject:
         tried = [gait for gait in self.evaluation.fixed if gait.untried_share <= TRIED_ENOUGH]
         return self.fixed(min(tried, key=cost_of)) if tried else None
 
-    @property
+    @cached_property
     def entries(self) -> list[Entry]:
-        """It, and then its rivals."""
-        return [entry for entry in (self.ours, self.ruled, self.best_fixed) if entry]
+        """It, and then its rivals, with any other gait that the verdict turns on."""
+        best, rival = self.best_fixed, self.evaluation.verdict.rival
+        named = (
+            g for g in self.evaluation.fixed if g.name == rival and best and g is not best.scores
+        )
+        return [*filter(None, (self.ours, self.ruled, best)), *map(self.fixed, named)]
 
     @cached_property
     def observations(self) -> Floats:

@@ -28,7 +28,8 @@ def test_following_the_advice_saves_more_than_other_walks_would():
         return true_cost(before) - true_cost(with_rows(more & (more.cumsum() <= 100)))
 
     before = with_rows(False)
-    walk = next(next_walks(before))
+    walk, *later = next_walks(before)
+    assert all(abs(other.observation[1] - walk.observation[1]) > 0.2 for other in later)
     assert (walk.gait, walk.observation[1] > 0.3) == ("trot", True)
     others = saving("trot", 0.1), saving("crawl", 0.1), saving("crawl", 0.8), 0
     assert saving("trot", walk.observation[1]) > max(others) + 0.02

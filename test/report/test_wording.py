@@ -20,5 +20,4 @@ def test_only_none_and_all_are_called_that():
 def test_a_gait_keeps_its_colour_whatever_it_is_shown_with():
     few, many = colours_of(["trot", "shuffle"]), colours_of(["amble", "shuffle", "crawl", "trot"])
     assert few.items() <= many.items()
-    assert len(set(colours_of(f"gait_{i}" for i in range(12)).values())) == 12
-    assert len(colours_of(f"gait_{i}" for i in range(32))) == 32
+    assert len(set(colours_of(f"gait_{i}" for i in range(32)).values())) == 32

@@ -47,7 +47,7 @@ function reason({ gait, why, candidates }, gaits, observation) {
 
 function remark(gait, { candidates }) {
   if (gait.forbidden) return "forbidden here";
-  if (!gait.tried) return "never tried here";
+  if (!gait.tried) return "never tried here, so these are guesses";
   if (gait.falls > data.limit) return "falls too often";
   if (gait.high > data.limit) return "may fall too often";
   return candidates && !candidates.includes(gait.name) ? "ruled out in training" : "";
