@@ -257,6 +257,7 @@ def test_a_log_of_costs_alone_gets_a_page_and_names_stay_text(run, report, tmp_p
     assert "no tilt and no falls" in page.inner_text("#falls")
 
 
+@pytest.mark.slow
 def test_twelve_classes_with_context_and_one_run(run, report, answers_as_select, tmp_path):
     world = random_world(12, 3, seed=1)
     walks = replace(world, runs=1).walk(0, 600)
