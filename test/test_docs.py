@@ -56,7 +56,11 @@ def test_shell_examples_run_in_order(page, run, tmp_path, monkeypatch):
     (tmp_path / "robot.yaml").write_text(
         next(b for b in blocks("yaml") if b.id == "robot.md").values[0]
     )
-    messages = walk([Phase(8, gait) for gait in ("crawl", "trot", "high_step")])
+    (tmp_path / "rules.csv").write_text(
+        next(b for b in blocks("csv") if b.id == "robot.md").values[0]
+    )
+    phases = [Phase(8, gait, terrain=(1.0, 0.0, 0.0)) for gait in ("crawl", "trot", "high_step")]
+    messages = walk(phases)
     renamed = (sent._replace(topic=sent.topic.replace("imu", "imu/data")) for sent in messages)
     record(tmp_path / "old_bags", renamed)
 
