@@ -27,7 +27,6 @@ setup(
     ],
     install_requires=[
         "Jinja2>=3.0",
-        "matplotlib>=3.6",
         "mcap>=1.1",
         "numpy>=1.21",
         "Pillow>=9.1",

@@ -66,10 +66,9 @@ def compare(world: World) -> dict[str, np.ndarray]:
 
 def targets(results: dict[str, np.ndarray]) -> list[str]:
     ours, oracle = results["wasserstein"], results["oracle"]
-    rival = min(results[method][TARGET, 1] for method in ("erm", "kl"))
     return [
         *(f"{ours[shift, 0] / oracle[shift, 0] - 1:+.1%}" for shift in (AS_LOGGED, TARGET)),
-        f"{rival / ours[TARGET, 1]:,.0f}",
+        *(f"{results[other][TARGET, 1] / ours[TARGET, 1]:,.0f}" for other in ("erm", "kl")),
         f"{results['glitched'][AS_LOGGED, 0] / ours[AS_LOGGED, 0] - 1:+.2%}",
     ]
 
@@ -81,7 +80,8 @@ def main() -> None:
             "World",
             "Over oracle, as logged",
             "Over oracle, shifted",
-            "Times fewer falls",
+            "Times fewer falls than `erm`",
+            "Than `kl`",
             "Glitches",
         ],
         [[name, *targets(result)] for name, result in results.items()],

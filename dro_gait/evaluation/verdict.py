@@ -35,6 +35,20 @@ class Verdict:
     """About how much more walking would settle an `unsure`, if walking alone would."""
 
 
+@dataclass(frozen=True)
+class _Rival:
+    contender: Contender
+    name: str
+    gap: Interval | None
+    """The policy's cost less this rival's."""
+
+    def hardness(self, scale: float) -> tuple[float, ...]:
+        """Orders rivals so that the hardest one alone decides the verdict."""
+        if not (gap := self.gap):
+            return (-self.contender.direct.nominal_cost,)
+        return gap.low > 0, _gains_nothing(gap, scale), gap.high >= 0, gap.estimate
+
+
 def fixed_gaits(comparison: Comparison) -> list[Contender]:
     """Returns a contender for each gait that the log ran."""
     counts = comparison.problem.cells.counts[0].sum(1).tolist()
@@ -57,51 +71,54 @@ def judge(comparison: Comparison, fixed: Sequence[Contender], rules: Contender |
 
     The rivals are the rules, and each fixed gait that was tried on the logged ground.
     """
-    problem, ours = comparison.problem, comparison.policy.direct
-    rivals = [*filter(None, [rules]), *filter(is_rival, fixed)]
-    gaps = [comparison.difference(rival) for rival in rivals]
-    warnings, limit = list(_warnings(comparison)), problem.settings.max_fall_rate
-    names = ["your rules" if rival is rules else f"always using {rival.name}" for rival in rivals]
-    cheapest = sorted(range(len(rivals)), key=lambda i: rivals[i].direct.nominal_cost)
-    if comparison.has_intervals:
-        cheapest.sort(key=lambda i: -(gaps[i] or Interval(0, 0, 0)).estimate)
-    shown = dict.fromkeys([*cheapest[:1], *([0] if rules else [])])
-    reasons = [_against(comparison, rivals[i], gaps[i], names[i]) for i in shown]
-    reasons.append(_falls(comparison, [(names[i], rivals[i]) for i in shown]))
+    rivals = [_Rival(rules, "your rules", comparison.difference(rules))] if rules else []
+    for gait in filter(is_rival, fixed):
+        rivals.append(_Rival(gait, f"always using {gait.name}", comparison.difference(gait)))
+    scale = abs(comparison.policy.direct.nominal_cost) or 1.0
+    hardest = max(rivals, key=lambda rival: rival.hardness(scale), default=None)
+    shown = [hardest] if hardest else []
+    shown += [rival for rival in rivals if rival.contender is rules and rival is not hardest]
+    doubts = list(doubts_about(comparison, [rival.contender for rival in shown]))
 
-    def verdict(answer: str, headline: str, more: float | None = None) -> Verdict:
-        km = more and float(f"{more * problem.settings.segment_length / 1000:.2g}")
-        advice = [f"About {km:g} km more of walking like this log's should tell."] if km else []
-        rival = rivals[cheapest[0]].name if rivals else None
-        return Verdict(answer, headline, [*reasons, *advice], warnings, rival, km)
+    answer, headline, rows = _answer(comparison, hardest, bool(doubts), scale)
+    km = float(f"{rows * comparison.problem.settings.segment_length / 1000:.2g}")
+    reasons = [*(_against(comparison, rival) for rival in shown), _falls(comparison, shown)]
+    reasons += [f"About {km:g} km more of walking like this log's should tell."] * bool(km)
+    warnings = [*doubts, *_warnings(comparison)]
+    return Verdict(
+        answer, headline, reasons, warnings, hardest.contender.name if hardest else None, km or None
+    )
 
-    rows, intervals = len(problem.log), [gap for gap in gaps if gap]
+
+def _answer(
+    comparison: Comparison, hardest: _Rival | None, doubtful: bool, scale: float
+) -> tuple[str, str, float]:
+    """The answer, its headline, and the further rows that would settle it or else 0."""
+    ours, rows = comparison.policy.direct, len(comparison.problem.log)
     if not comparison.has_intervals:
         headline = "Not yet: there are too few runs to tell. Log as much again on other days."
-        return verdict("unsure", headline, max(rows, _rows_to_clear_limit(comparison)))
-    if not rivals:
-        return verdict("unsure", "Cannot tell: no one gait was tried on all the logged ground.")
-    if doubts := list(doubts_about(comparison, [rivals[i] for i in shown])):
-        warnings[:0] = doubts
-        return verdict("unsure", "Cannot tell: this log does not compare the gaits fairly.")
-    if dearer := [i for i in cheapest if intervals[i].low > 0]:
-        return verdict("no", f"No: it is dearer than {names[dearer[0]]}.")
-    scale = abs(ours.nominal_cost) or 1.0
-    if alike := [
-        i for i in cheapest if intervals[i].high >= 0 and _gains_little(intervals[i], scale)
-    ]:
-        return verdict("no", f"No: it gains nothing over {names[alike[0]]}.")
-    if open_questions := [i for i in cheapest if intervals[i].high >= 0]:
-        more = max(_rows_to_tell(intervals[i], rows, scale) for i in open_questions)
-        headline = f"Not yet: the log shows no gain over {names[open_questions[0]]}."
-        return verdict("unsure", headline, more)
-    gain = f"it is cheaper than {names[cheapest[0]]}"
+        return "unsure", headline, max(rows, _rows_to_clear_limit(comparison))
+    if not (hardest and (gap := hardest.gap)):
+        return "unsure", "Cannot tell: no one gait was tried on all the logged ground.", 0
+    if doubtful:
+        return "unsure", "Cannot tell: this log does not compare the gaits fairly.", 0
+    if gap.low > 0:
+        return "no", f"No: it is dearer than {hardest.name}.", 0
+    if _gains_nothing(gap, scale):
+        return "no", f"No: it gains nothing over {hardest.name}.", 0
+    if gap.high >= 0:
+        headline = f"Not yet: the log shows no gain over {hardest.name}."
+        return "unsure", headline, _rows_to_tell(gap, rows, scale)
+    gain, limit = f"it is cheaper than {hardest.name}", comparison.problem.settings.max_fall_rate
     if (ours.fall_chance_high or 0) <= limit:
-        return verdict("yes", f"Yes: {gain}.")
+        return "yes", f"Yes: {gain}.", 0
     if (ours.fall_chance or 0) >= limit:
-        return verdict("no", f"No: {gain}, but it falls too often.")
-    headline = f"Not yet: {gain}, but it may fall too often."
-    return verdict("unsure", headline, _rows_to_clear_limit(comparison))
+        return "no", f"No: {gain}, but it falls too often.", 0
+    return (
+        "unsure",
+        f"Not yet: {gain}, but it may fall too often.",
+        _rows_to_clear_limit(comparison),
+    )
 
 
 def doubts_about(comparison: Comparison, rivals: Sequence[Contender]) -> Iterator[str]:
@@ -153,7 +170,8 @@ def _warnings(comparison: Comparison) -> Iterator[str]:
         yield "The log has no tilt, so it cannot show near-falls: only counted falls tell of risk."
 
 
-def _against(comparison: Comparison, rival: Contender, gap: Interval | None, name: str) -> str:
+def _against(comparison: Comparison, other: _Rival) -> str:
+    rival, name, gap = other.contender, other.name, other.gap
     held_out = comparison.cost(rival)
     scale = abs(held_out.estimate if held_out else rival.direct.nominal_cost) or 1.0
     if not gap:
@@ -171,11 +189,11 @@ def _compared(change: float) -> str:
     return f"{abs(change):.1%} {'less' if change < 0 else 'more'} than"
 
 
-def _falls(comparison: Comparison, rivals: Sequence[tuple[str, Contender]]) -> str:
+def _falls(comparison: Comparison, rivals: Sequence[_Rival]) -> str:
     ours, settings = comparison.policy.direct, comparison.problem.settings
     if ours.falls_per_km is None:
         return "The log has no tilt and no falls in it, so it says nothing of the risk of falling."
-    others = "".join(f"; {r.direct.falls_per_km:.1f} for {name}" for name, r in rivals)
+    others = "".join(f"; {r.contender.direct.falls_per_km:.1f} for {r.name}" for r in rivals)
     return (
         f"Expect it to fall or get stuck {ours.falls_per_km:.1f} times a kilometre, and at most "
         f"{ours.falls_per_km_high:.1f} (your limit is "
@@ -183,8 +201,9 @@ def _falls(comparison: Comparison, rivals: Sequence[tuple[str, Contender]]) -> s
     )
 
 
-def _gains_little(gap: Interval, scale: float) -> bool:
-    return gap.low > -_WORTH_KNOWING * scale / 2
+def _gains_nothing(gap: Interval, scale: float) -> bool:
+    """No gain is shown, and the most that the log leaves open is not worth more walking."""
+    return gap.high >= 0 and gap.low > -_WORTH_KNOWING * scale / 2
 
 
 def _rows_to_tell(gap: Interval, rows: int, scale: float) -> float:
