@@ -70,13 +70,15 @@ def evaluate(
     propensity: ArrayLike | None = None,
     context: Mapping[str, ArrayLike] | None = None,
     rules: str | os.PathLike[str] | None = None,
+    device: str = "auto",
 ) -> Evaluation:
     """Scores `policy` on a log, with the cost and the radii that it was trained with.
 
     The arguments are those of `train`. `propensity`, (n,), is the chance with which each row's
-    gait was chosen. `rules` is the path of a hand-written table to score as well.
+    gait was chosen. `rules` is the path of a hand-written table to score as well. `device` is
+    `auto`, `cpu` or `cuda`, wherever the policy was trained.
     """
-    settings = replace(policy.settings, device="auto")
+    settings = replace(policy.settings, device=device)
     columns = dict(context or {}) | ({} if propensity is None else {"propensity": propensity})
     log = _log(terrain, gait, outcomes, run, columns, settings)
     table = read_rules(full_path(rules), settings, log.gait.names) if rules else None

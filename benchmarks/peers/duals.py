@@ -29,7 +29,7 @@ GAITS = 4
 
 def problem_of(classes: int, rows: int):
     world = random_world(classes, GAITS, seed=202)
-    walks, settings = world.walk(0, rows), Settings(world.terrains, device="cpu")
+    walks, settings = world.walk(0, rows), Settings(terrains=world.terrains, device="cpu")
     labels = Labels.of(walks.gait), Labels.of(walks.run)
     return formulate(checked_log(walks.terrain, *labels, walks.outcomes, settings), settings)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from dro_gait.arrays import Floats
-from dro_gait.evaluation.choosers import served
+from dro_gait.evaluation.choosers import always, served
 from dro_gait.evaluation.direct_method import DirectEstimate, direct_estimate, occupancy
 from dro_gait.evaluation.doubly_robust import DoublyRobust
 from dro_gait.evaluation.intervals import FEWEST_RUNS, Interval, effective_runs, over_runs
@@ -58,6 +58,11 @@ class Comparison:
         weights, totals = occupancy(problem, choose(problem.points)), self._estimator.totals(rows)
         return Contender(name, choose, weights, direct_estimate(problem, weights), totals)
 
+    def fixed(self, gait: int) -> Contender:
+        """Estimates running one gait on every terrain."""
+        rows = self.problem.cells.gait.new_full((1,), gait).expand(len(self.problem.log))
+        return self.contender(self.problem.gaits[gait], always(gait), rows)
+
     def non_robust_rows(self) -> Tensor:
         """Returns what `erm` would choose for each row, had it not seen the row's run."""
         return self._held_out(cheapest(self._folds.forecast.nominal, self._folds.allowed))
@@ -81,8 +86,9 @@ class Comparison:
         walking, whole = (over_runs(each, self.sizes) for each in totals)
         middle, reach = walking.estimate, walking.high - walking.estimate
         for risk in self.problem.outlook.forecast.risks.values():
-            middle += risk.penalty * float((weights * risk.chance).sum())
-            error = float(risk.error_of_sum(weights, risk.hazards.empirical_variance))
+            spread = risk.error_of_sum(weights, risk.hazards.empirical_variance)
+            chance, error = torch.stack([(weights * risk.chance).sum(), spread]).tolist()
+            middle += risk.penalty * chance
             reach = math.hypot(reach, _TWO_SIDED_95 * risk.penalty * error)
         low, high = min(whole.low, middle - reach), max(whole.high, middle + reach)
         # Choosing what looks best gains no more than the noise that it chooses among.
@@ -103,14 +109,14 @@ class Comparison:
             limit = problem.settings.max_fall_rate
             better = departures(folds.guarded, choice[:, None], folds.tried, limit)
             choice = choice.where(better.gather(1, rules[:, None])[:, 0], rules)
-        seen, unseen = choice[0, problem.cells.cell], self._held_out(choice)
-        gap = self._estimator.totals(unseen)[1].sum() - self._estimator.totals(seen)[1].sum()
+        seen = self._estimator.totals(choice[0].index_select(0, problem.cells.cell))
+        gap = self._estimator.totals(self._held_out(choice))[1].sum() - seen[1].sum()
         return max(0.0, float(gap) / len(problem.log))
 
     def _held_out(self, choice: Tensor) -> Tensor:
         """From each fit's choice in each cell to each row's, by the fit that left it out."""
         cells = self.problem.cells
-        return choice[-cells.folds :][cells.index // (cells.gaits * len(cells.centres)), cells.cell]
+        return choice[-cells.folds :, None].expand(-1, cells.gaits, -1).take(cells.index)
 
 
 def seen_share(policy: Policy, problem: Problem) -> float:
@@ -118,7 +124,8 @@ def seen_share(policy: Policy, problem: Problem) -> float:
     known, log = policy.data.get("fingerprints", ()), problem.log
     if policy.data.get("sha256") == log.digest():
         return 1.0
-    found = int(np.isin(known, log.fingerprints()).sum()) if known else 0
+    hashes = (log.take(rows).fingerprints() for rows in problem.cells.chunks())
+    found = int(np.isin(known, np.concatenate([*hashes])).sum()) if known else 0
     # Two, since one of a million rows may share a hash by chance.
     if found < min(2, len(known) or 1):
         return 0.0

@@ -39,20 +39,22 @@ def occupancy(problem: Problem, choice: Indices) -> Tensor:
 def direct_estimate(problem: Problem, weights: Tensor) -> DirectEstimate:
     """Returns the model's means under the `occupancy` of some choice."""
     forecast, per_km = problem.outlook.forecast, 1000 / problem.settings.segment_length
-
-    def mean(values: Tensor) -> float:
-        return float((weights * values).sum())
-
-    energy, chance, high = forecast.weighted.get("energy"), None, None
-    if falls := forecast.falls:
-        error = float(falls.error_of_sum(weights, falls.hazards.variance))
-        chance, high = mean(falls.chance), min(1.0, mean(falls.chance) + UPPER_LIMIT * error)
+    energy, falls = forecast.weighted.get("energy"), forecast.falls
+    tables = {"cost": forecast.nominal, "untried": ~problem.outlook.tried}
+    tables |= {"energy": energy[1].mean} if energy else {}
+    sums = {name: (weights * values).sum() for name, values in tables.items()}
+    if falls:
+        error = falls.error_of_sum(weights, falls.hazards.variance)
+        sums["chance"] = (weights * falls.chance).sum()
+        sums["high"] = (sums["chance"] + UPPER_LIMIT * error).clamp(max=1)
+    means = dict(zip(sums, torch.stack([*sums.values()]).tolist(), strict=True))
+    chance, high = means.get("chance"), means.get("high")
     return DirectEstimate(
-        nominal_cost=mean(forecast.nominal),
-        energy=mean(energy[1].mean) if energy else None,
+        nominal_cost=means["cost"],
+        energy=means.get("energy"),
         fall_chance=chance,
         fall_chance_high=high,
         falls_per_km=chance and chance * per_km,
         falls_per_km_high=high and high * per_km,
-        untried_share=mean(~problem.outlook.tried),
+        untried_share=means["untried"],
     )

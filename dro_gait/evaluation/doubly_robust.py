@@ -10,6 +10,7 @@ comes from a fit that left out the row's run.
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -31,35 +32,40 @@ class DoublyRobust:
         cells, log = problem.cells, problem.log
         self._cells, self._runs = cells, len(log.run.names)
         self._run = torch.as_tensor(log.run.codes, device=problem.device)
-        walking = cells.tensor(problem.terms.walking_costs())
-        self._tables = torch.stack([forecast.walking, forecast.nominal])
-        # A fall may come without an energy, and a glitch has lost its own.
-        walking = walking.where(~walking.isnan(), self._tables[0, 0, cells.gait, cells.cell])
-        self._paid = torch.stack([walking, walking + cells.tensor(problem.terms.penalties())])
-        propensity = cells.tensor(log.propensity)
-        estimated = gait_shares(problem)[cells.gait, cells.cell]
+        self._sizes = cells.tensor(np.bincount(log.run.codes, minlength=self._runs))
+        tables = torch.stack([forecast.walking, forecast.nominal])
+        self._held_out = tables[:, -cells.folds :].flatten(1)
+        self._corrections = tables.new_empty(2, len(log))
+        self._low, self._high = tables.flatten(1).aminmax(dim=1)
+        terms, shares = problem.terms, gait_shares(problem)
         # Truncated as in Ionides (2008), so that no single row can outweigh all others.
         heaviest = max(math.sqrt(len(log)), 2 * cells.gaits)
-        self._weights = (1 / propensity.where(propensity > 0, estimated)).clamp(max=heaviest)
-        held_out = self._tables[:, -cells.folds :]
-        self._held_out = held_out.flatten(1)
-        self._corrections = (self._paid - self._held_out[:, cells.index]) * self._weights
+        for rows in cells.chunks():
+            # A fall may come without an energy, and a glitch has lost its own.
+            walking = cells.tensor(terms.walking_costs(rows))
+            walking = walking.where(~walking.isnan(), cells.at_rows(tables[0, 0], rows))
+            paid = torch.stack([walking, walking + cells.tensor(terms.penalties(rows))])
+            self._low = self._low.minimum(paid.amin(1))
+            self._high = self._high.maximum(paid.amax(1))
+            propensity = cells.tensor(log.propensity[rows])
+            propensity = propensity.where(propensity > 0, cells.at_rows(shares, rows))
+            errors = paid - self._held_out[:, cells.index[rows]]
+            self._corrections[:, rows] = errors * (1 / propensity).clamp(max=heaviest)
 
     def totals(self, choice: Tensor) -> Floats:
         """Returns the totals if row i had run the gait `choice[i]`."""
-        cells = self._cells
-        index = cells.index + (choice - cells.gait) * len(cells.centres)
-        costs = torch.addcmul(self._held_out[:, index], self._corrections, choice == cells.gait)
-        return self._within_range(costs.new_zeros(2, self._runs).index_add_(1, self._run, costs))
-
-    def _within_range(self, totals: Tensor) -> Floats:
-        """No mean cost can lie outside the costs that were paid or that the model foresees."""
-        tables, rows = self._tables.flatten(1), len(self._run)
-        low = torch.minimum(self._paid.amin(1), tables.amin(1))
-        high = torch.maximum(self._paid.amax(1), tables.amax(1))
-        mean = totals.sum(1) / rows
-        sizes = torch.zeros_like(totals[0]).index_add_(0, self._run, torch.ones_like(self._weights))
-        return (totals + (mean.clamp(low, high) - mean)[:, None] * sizes).numpy(force=True)
+        cells, totals = self._cells, self._held_out.new_zeros(2, self._runs)
+        for rows in cells.chunks():
+            change = choice[rows] - cells.gait[rows]
+            index, same = cells.index[rows].add(change, alpha=len(cells.centres)), change == 0
+            parts = zip(totals, self._held_out, self._corrections[:, rows], strict=True)
+            for total, table, corrections in parts:
+                costs = table.index_select(0, index).addcmul_(corrections, same)
+                total.index_add_(0, self._run[rows], costs)
+        # No mean cost can lie outside the costs that were paid or that the model foresees.
+        mean = totals.sum(1) / len(choice)
+        excess = mean - mean.clamp(self._low, self._high)
+        return (totals - excess[:, None] * self._sizes).numpy(force=True)
 
 
 def gait_shares(problem: Problem) -> Tensor:

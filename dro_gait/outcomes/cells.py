@@ -14,6 +14,8 @@ from dro_gait.terrain.support import Support
 
 _SAMPLE = 2**14
 """The rows on which the shapes of distributions are fitted. They show tails down to 10⁻⁴."""
+_CPU_CHUNK = 2**16
+"""Rows that a CPU handles at once, so that intermediate columns stay in its cache."""
 _RIDGE = 0.05
 """Keeps a plane through fewer rows than it has slopes level in the other directions."""
 
@@ -29,6 +31,7 @@ class Cells:
     """(rows, columns)."""
     gait: Tensor
     cell: Tensor
+    """Each row's cell, in 32 bits."""
     index: Tensor
     """Each row's place among (folds, gaits, cells), flattened."""
     centres: Tensor
@@ -43,15 +46,23 @@ class Cells:
         """Moves rows to `device`. `fold` numbers each row's fold, and is all 0 to hold none out."""
         codes, gaits, cells = terms.log.gait.codes, len(terms.log.gait.names), len(support.centres)
         sample = np.random.default_rng(0).choice(len(codes), min(len(codes), _SAMPLE), False)
-        cell = support.group.astype(np.intp)
-        index = (fold * gaits + codes) * cells + cell
-        arrays = terms.inputs, codes, cell, index, support.centres, sample
+        index = (fold * gaits + codes) * cells + support.group
+        arrays = terms.inputs, codes, support.group, index, support.centres, sample
         inputs, gait, group, place, centres, rows = (_moved(array, device) for array in arrays)
         return cls(inputs, gait, group, place, centres, rows, gaits, int(fold.max()) + 1)
 
     def tensor(self, values: np.ndarray) -> Tensor:
         """Returns a column of the log on the same device as the rows."""
         return _moved(values, self.inputs.device).double()
+
+    def chunks(self) -> list[slice]:
+        """Returns slices that cover the rows. A GPU takes all of them at once."""
+        size = _CPU_CHUNK if self.index.is_cpu else len(self.index)
+        return [slice(start, start + size) for start in range(0, len(self.index), size)]
+
+    def at_rows(self, table: Tensor, rows: Tensor | slice) -> Tensor:
+        """Returns the entries of a (gaits, cells) table for these rows' own gaits and cells."""
+        return table.flatten().repeat(self.folds).index_select(0, self.index[rows])
 
     def sums(self, values: Tensor) -> Tensor:
         """Returns (fits, gaits, cells), the sum of a column over the rows of each fit."""
@@ -63,7 +74,7 @@ class Cells:
     @cached_property
     def counts(self) -> Tensor:
         """(fits, gaits, cells): the number of rows."""
-        return self.sums(torch.ones_like(self.inputs[:, 0]))
+        return self.sums(self.inputs.new_ones(1).expand(len(self.inputs)))
 
     @cached_property
     def centroids(self) -> Tensor:
@@ -86,13 +97,14 @@ class Cells:
         planes = torch.linalg.solve_ex(gram, moments).result
         return planes[:, :-1], values - (design[:, :, None] * planes[gait]).sum(1)
 
-    def centred(self, values: Tensor, known: Tensor) -> Tensor:
-        """Returns each row's value as it would be at its cell's centre, along its gait's plane."""
+    def to_centres(self, values: Tensor, known: Tensor) -> Tensor:
+        """Moves each row's value, in place, along its gait's plane to its cell's centre."""
         slopes = self.planes(values[self.sample, None], known[self.sample])[0][..., 0]
-        moved = values + (slopes @ self.centres.T)[self.gait, self.cell]
-        for column, slope in zip(self.inputs.T, slopes.T, strict=True):
-            moved.addcmul_(column, slope[self.gait], value=-1)
-        return moved
+        at_centres = slopes @ self.centres.T
+        for rows in self.chunks():
+            here = torch.linalg.vecdot(self.inputs[rows], slopes.index_select(0, self.gait[rows]))
+            values[rows].add_(self.at_rows(at_centres, rows)).sub_(here)
+        return values
 
 
 def _moved(array: np.ndarray, device: torch.device) -> Tensor:

@@ -73,8 +73,8 @@ def fit_location_scale(values: Tensor, cells: Cells, basis: Basis) -> LocationSc
     rows = known.sum().clamp(min=1)
     level = values.nansum() / rows
     values = (values - level).nan_to_num_()
-    spread = (values.square().sum() / rows).sqrt().maximum(1e-3 * level.abs()).clamp(min=1e-12)
-    values = cells.centred(values / spread, known).mul_(known)
+    spread = (values @ values / rows).sqrt().maximum(1e-3 * level.abs()).clamp(min=1e-12)
+    values = cells.to_centres(values.div_(spread), known).mul_(known)
 
     # From here on the outcome is in units of its spread, in which the constants above are given.
     count, total, squares = map(cells.sums, (known, values, values.square()))
@@ -95,13 +95,9 @@ def fit_location_scale(values: Tensor, cells: Cells, basis: Basis) -> LocationSc
             shape = shape + (scale.at(features) - shape).clamp(-2, 2)
         log_variance = (base + shape).clamp(min=-12)
 
-    def at_rows(table: Tensor, rows: Tensor | slice = slice(None)) -> Tensor:
-        return table[0][cells.gait[rows], cells.cell[rows]]
-
     fitted, deviation = location.at(features), (log_variance / 2).exp()
-    residuals = (
-        (values - at_rows(fitted)).div_(at_rows(deviation)).masked_fill_(known == 0, torch.nan)
-    )
+    for chunk in cells.chunks():  # The values become the residuals.
+        values[chunk].sub_(cells.at_rows(fitted[0], chunk)).div_(cells.at_rows(deviation[0], chunk))
     tables = level + spread * fitted, spread * uncertainty.sqrt(), spread * deviation
     constant = (torch.arange(features.shape[1], device=values.device) == 0).double()
     mean = spread * location.mean + level * constant
@@ -109,8 +105,8 @@ def fit_location_scale(values: Tensor, cells: Cells, basis: Basis) -> LocationSc
         Posterior(mean, location.factor, spread * location.prior),
         replace(scale, mean=scale.mean + (base + 2 * spread.log()) * constant),
         spread * typical[0, 0, 0].sqrt(),
-        residuals,
-        Estimate(*(at_rows(table, cells.sample) for table in tables)),
+        values.masked_fill_(known == 0, torch.nan),
+        Estimate(*(cells.at_rows(table[0], cells.sample) for table in tables)),
     )
 
 

@@ -120,7 +120,7 @@ def fit_outcome_model(terms: CostTerms, cells: Cells, basis: Basis) -> OutcomeMo
 def _margin(values: Tensor, limit: float, knee: Tensor | None) -> Tensor:
     if knee is None:
         return values - limit
-    return knee * ((values.clamp(max=_FLAT_ON_ITS_BACK * limit) - limit) / knee).log1p()
+    return (values.clamp(max=_FLAT_ON_ITS_BACK * limit).sub_(limit) / knee).log1p_().mul_(knee)
 
 
 def _margins(name: str, term: LimitTerm, cells: Cells) -> tuple[Tensor, Tensor | None]:

@@ -61,14 +61,15 @@ class CostTerms:
         """Whether the log is learned as one number a row."""
         return "cost" in self.weighted
 
-    def walking_costs(self) -> Floats:
+    def walking_costs(self, rows: slice = slice(None)) -> Floats:
         """Returns each row's cost without its penalties."""
-        return _weighted_sum(self.weighted, len(self.log))
+        paid = (weight * values[rows] for weight, values in self.weighted.values())
+        return sum(paid, np.zeros(len(self.inputs[rows])))
 
-    def penalties(self) -> Floats:
+    def penalties(self, rows: slice = slice(None)) -> Floats:
         """Returns the penalties that each row paid."""
-        paid = (np.where(term.events, term.penalty, 0.0) for term in self.limited.values())
-        return sum(paid, np.zeros(len(self.log)))
+        paid = (np.where(term.events[rows], term.penalty, 0.0) for term in self.limited.values())
+        return sum(paid, np.zeros(len(self.inputs[rows])))
 
 
 def cost_terms(
@@ -105,7 +106,7 @@ def cost_terms(
         name: WeightedTerm(abs(weight), outcomes[name] if weight > 0 else -outcomes[name])
         for name, weight in settings.weights.items()
     }
-    walking = _weighted_sum(weighted, len(log))
+    walking = sum((weight * values for weight, values in weighted.values()), np.zeros(len(log)))
     own = outcomes["cost"]
     penalty = _fall_penalty(np.where(np.isnan(own), walking, own) if scalar else walking, settings)
     limited = {
@@ -124,10 +125,6 @@ def cost_terms(
         del limited["tilt"]
     left_out = int(copied.sum()), int(unpriced.sum()), kept, kept[screened]
     return CostTerms(log, inputs, weighted, limited, penalty, *left_out)
-
-
-def _weighted_sum(terms: dict[str, WeightedTerm], rows: int) -> Floats:
-    return sum((weight * values for weight, values in terms.values()), np.zeros(rows))
 
 
 def _check_sign(energy: Floats, gait: Labels) -> None:

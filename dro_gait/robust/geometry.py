@@ -11,7 +11,6 @@ from torch import Tensor
 
 MAX_EXPONENT = 600.0
 """The most that η (max l − min l) may be on a grid. Float64 underflows at about exp(−708)."""
-NARROW = MAX_EXPONENT
 
 
 class Moves(NamedTuple):

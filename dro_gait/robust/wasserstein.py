@@ -58,8 +58,6 @@ def smoothed_dual(
     epsilon: float,
     multiplier: Tensor,
     eta: Tensor,
-    *,
-    narrow: bool = False,
 ) -> Tensor:
     """Returns ελ + E φ(ξ), with φ(ξ) = (1/η) log mean over ζ of exp(η(l(ζ) − λc(ξ, ζ))).
 
@@ -75,7 +73,8 @@ def smoothed_dual(
 def moving_plan(loss: Tensor, mass: Tensor, target: Tensor, cost: Tensor) -> Plan:
     """Returns the plan that sends each source's `mass` to its `target`, at its `cost`."""
     distribution = torch.zeros_like(loss).index_add_(0, target, mass)
-    return Plan(float(mass @ loss[target]), float(mass @ cost), distribution)
+    gain, spent = (torch.stack([loss[target], cost]) @ mass).tolist()
+    return Plan(gain, spent, distribution)
 
 
 def spreading_plan(geometry: SoftGeometry, loss: Tensor, multiplier: float, eta: float) -> Plan:

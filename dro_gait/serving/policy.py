@@ -107,31 +107,20 @@ class Policy:
 
     def choose(self, inputs: Floats) -> Indices:
         """Returns the index of the served gait for each row of fractions and scaled context."""
-        chunks = map(self.lookup, np.split(inputs, range(_CHUNK, len(inputs), _CHUNK)))
-        point, choice = map(np.concatenate, zip(*chunks, strict=True))
+        point, choice = self.space.locate(inputs), np.empty(len(inputs), np.intp)
+        for rows in (slice(start, start + _CHUNK) for start in range(0, len(inputs), _CHUNK)):
+            choice[rows] = self._preferred(inputs[rows], point[rows])
         if (safe := self.settings.safe_gait) in self.gaits:
             choice[~(self.familiar[point] & self.ranges.cover(inputs))] = self.gaits.index(safe)
-        served: Indices = choice
-        return served
+        return choice
 
     def lookup(self, inputs: Floats) -> tuple[Indices, Indices]:
         """Returns the row of the tables and the gait, for one observation or for many.
 
         The gait is the network's or the baseline's, and never one that `settings.forbid` rules out.
         """
-        (weights, bias), *later = self._weights
-        scores = inputs.dot(weights) + bias
-        for weights, bias in later:
-            scores = np.maximum(scores, _ZERO).dot(weights) + bias
         point = self.space.locate(inputs)
-        scores += self._handicaps[point]
-        if self.baseline and self.departures is not None:
-            ruled = self._baseline_gaits[self.baseline.choose(self.ranges.unscale(inputs))]
-            stays = ~self.departures[point, ruled][..., None]
-            scores[stays & (ruled[..., None] == np.arange(len(self.gaits)))] = np.inf
-        if self.settings.forbid:
-            scores[self._forbidden.mask(self.gaits, self.ranges.unscale(inputs))] = -np.inf
-        return point, scores.argmax(-1)
+        return point, self._preferred(inputs, point)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the policy, replacing `path` atomically and durably."""
@@ -141,6 +130,21 @@ class Policy:
     def load(cls, path: str | os.PathLike[str]) -> "Policy":
         """Reads a policy of any released format."""
         return cls(**policy_file.read(full_path(path)))
+
+    def _preferred(self, inputs: Floats, point: Indices) -> Indices:
+        (weights, bias), *later = self._weights
+        scores = inputs.dot(weights) + bias
+        for weights, bias in later:
+            scores = np.maximum(scores, _ZERO).dot(weights) + bias
+        scores += self._handicaps[point]
+        if self.baseline and self.departures is not None:
+            ruled = self._baseline_gaits[self.baseline.choose(self.ranges.unscale(inputs))]
+            stays = ~self.departures[point, ruled][..., None]
+            scores[stays & (ruled[..., None] == np.arange(len(self.gaits)))] = np.inf
+        if self.settings.forbid:
+            scores[self._forbidden.mask(self.gaits, self.ranges.unscale(inputs))] = -np.inf
+        choice: Indices = scores.argmax(-1)
+        return choice
 
     def _plainly(self, terrain: Floats) -> str | None:
         """The gait on usable and familiar ground, without the fixed costs of a batch."""

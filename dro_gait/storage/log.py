@@ -103,7 +103,7 @@ class Log:
         """The fractions and then the context, as (rows, `Settings.observed`)."""
         return np.hstack([self.terrain, self.context]) if self.context.shape[1] else self.terrain
 
-    def take(self, rows: Indices | Mask) -> "Log":
+    def take(self, rows: Indices | Mask | slice) -> "Log":
         """Returns the given rows. Gaits and runs keep their codes, even if left with no rows."""
         return Log(
             self.terrain[rows],

@@ -44,6 +44,9 @@ class Lattice:
 
     def locate(self, fractions: Floats) -> Indices:
         """Returns the point that each mixture rounds to, less than a step away in every class."""
+        if len(fractions) > _CHUNK:
+            chunks = np.split(fractions, range(_CHUNK, len(fractions), _CHUNK))
+            return np.concatenate([self.locate(chunk) for chunk in chunks])
         # Just over a half, so that round numbers fall the same way in float32 and float64.
         totals = fractions.dot(self._to_totals)
         totals += 0.5001

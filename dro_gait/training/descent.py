@@ -14,14 +14,14 @@ from torch.optim.adam import adam
 
 from dro_gait.config.training import TrainingSettings
 from dro_gait.progress import Progress, silent
-from dro_gait.robust.geometry import NARROW
+from dro_gait.robust.geometry import MAX_EXPONENT
 from dro_gait.training.network import Network
 
 Dual = Callable[[Tensor, Tensor, Tensor], Tensor]
 """From the loss at each point, λ and η to the value of a ball's dual."""
 
 _COVERAGE = 0.25
-"""The weight of the mean over all points: small, so that the dual settles any trade between terrains."""
+"""The weight of the mean over all points: small, so that the dual settles trades of terrain."""
 # The rest were set for the smallest gap to the tabular optimum, on random worlds of each size.
 _WARM_UP = 0.1
 _LOG_BARRIER = 0.15
@@ -100,7 +100,7 @@ def descend(
         log_policy = (network(terrain) + banned).log_softmax(0)
         policy = log_policy.clamp(min=_IMPROBABLE).exp()
         loss = best + (policy * (regret + temperature * log_policy)).sum(0)
-        eta = NARROW * 0.1 ** (1 - annealed) / (loss.max() - loss.min() + 0.1).detach()
+        eta = MAX_EXPONENT * 0.1 ** (1 - annealed) / (loss.max() - loss.min() + 0.1).detach()
         softening = temperature * (1 - annealed) * (barrier * log_policy).sum(0)
         objective = dual(loss, log_multiplier.exp(), eta) + _COVERAGE * (loss - softening).mean()
         optimiser.step(objective, schedule.rate * min(done / _WARM_UP, 1, 2 * (1 - done)))

@@ -82,7 +82,7 @@ def terrain_dual(problem: Problem, generator: torch.Generator) -> tuple[Dual, fl
 
     def full(loss: Tensor, multiplier: Tensor, eta: Tensor) -> Tensor:
         loss, multiplier, eta = (part.to(geometry.mass) for part in (loss, multiplier, eta))
-        return smoothed_dual(geometry, loss, budget, multiplier, eta, narrow=True)
+        return smoothed_dual(geometry, loss, budget, multiplier, eta)
 
     def sampled(loss: Tensor, multiplier: Tensor, eta: Tensor) -> Tensor:
         targets, cloud = sample(points, weights, _SAMPLED_SOURCES, _SAMPLED_TARGETS, generator)

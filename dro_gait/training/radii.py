@@ -49,8 +49,10 @@ def choose_radii(
         if (value := given.get(name)) is not None:
             radii[name] = Radius(value, "as set")
             continue
-        here = _known(points[cells.sample].numpy(force=True))
-        if len(there := _known(site.get(name, np.empty(0)))) and len(here):
+        there = _known(site.get(name, np.empty(0)))
+        needed = len(there) or settings.radii == "split"
+        here = _known(points[cells.sample].numpy(force=True)) if needed else there
+        if len(there) and len(here):
             shift, origin = between_samples(here, there, generator), "to the site"
         elif settings.radii == "split":
             shift, origin = across_split(here, generator), "across a random split"
@@ -73,18 +75,21 @@ def between_runs(points: Tensor, run: Tensor, runs: int) -> float:
         points: (rows, k), with NaN in the rows that are unknown.
         run: (rows,), each below `runs`.
     """
-    known = ~points[:, 0].isnan()
-    sizes = torch.bincount(run, known.double(), runs)
-    sums = torch.stack([torch.bincount(run, c.nan_to_num(), runs) for c in points.T], 1)[sizes > 0]
-    sizes, rows = sizes[sizes > 0], float(sizes.sum())
-    if rows < 2:
-        return 1.0 if rows else 0.0
-    squares = float(sum(column.square().nansum() for column in points.T))
-    within = max(0.0, squares - float((sums.square().sum(1) / sizes).sum())) / rows
+    sizes = points.new_zeros(runs).index_add_(0, run, (~points[:, 0].isnan()).double())
+    sums, squares = points.new_zeros(points.shape[1], runs), points.new_zeros(())
+    for total, column in zip(sums, points.T, strict=True):
+        total.index_add_(0, run, column := column.nan_to_num())
+        squares += column @ column
+    rows, divisors = sizes.sum(), sizes.clamp(min=1)
+    scatter = (squares - (sums.square().sum(0) / divisors).sum()).clamp(min=0) / rows
     shares, others = sizes / rows, (rows - sizes).clamp(min=1)
-    gaps = (sums / sizes[:, None] - (sums.sum(0) - sums) / others[:, None]).square().sum(1)
-    shift = float(shares @ (gaps - within / sizes - within / others)) if len(sizes) > 1 else 0.0
-    effective = 1 / float(shares @ shares)
+    gaps = (sums / divisors - (sums.sum(1, keepdim=True) - sums) / others).square().sum(0)
+    excess = (shares @ (gaps - scatter / divisors - scatter / others)) * (sizes.max() < rows)
+    count, within, shift, effective = torch.stack(
+        [rows, scatter, excess, 1 / (shares @ shares)]
+    ).tolist()
+    if count < 2:
+        return float(count)
     return math.sqrt((effective * max(0.0, shift) + _IMAGINED_RUN**2 * within) / (effective + 1))
 
 

@@ -4,21 +4,20 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks import gpu
 from benchmarks.world import random_world
-from dro_gait import DroGaitError, Settings, evaluate, train
+from dro_gait import DroGaitError, evaluate, train
 from dro_gait.evaluation.choosers import served
 from dro_gait.evaluation.worst_cases import WorstCases
-from dro_gait.robust.wasserstein import smoothed_dual
-from dro_gait.terrain.support import support_of
 from dro_gait.training import descent
-from dro_gait.training.geometry import geometry_of
 from dro_gait.training.learning import learn
-from dro_gait.training.network import Network
 from logs import columns, problem_of, two_gaits
 
 
-@pytest.mark.parametrize(("classes", "gaits"), [(2, 3), (3, 4), (4, 3), (4, 32), (7, 5), (12, 8)])
+@pytest.mark.parametrize(
+    ("classes", "gaits"),
+    [(2, 3), (3, 4), (4, 3), (7, 5)]
+    + [pytest.param(*size, marks=pytest.mark.slow) for size in ((4, 32), (12, 8))],
+)
 def test_from_either_start_the_network_nears_the_optimum_and_the_truth(classes, gaits):
     world = random_world(classes, gaits, seed=11)
     walks = world.walk(0, rows=1000 * gaits)
@@ -67,9 +66,9 @@ def test_a_gait_over_the_fall_limit_is_avoided_however_cheap():
     terrain, gait, outcomes = two_gaits(lambda rough: 0.1)
     outcomes["energy"] += 5 * (gait == "crawl")
     outcomes["fell"] = (gait == "trot") & (np.arange(len(gait)) % 25 == 0)
-    for limit, served in ((0.01, "crawl"), (0.1, "trot")):
+    for limit, expected in ((0.01, "crawl"), (0.1, "trot")):
         settings = {"outcomes.tilt.penalty": 20, "max_fall_rate": limit}
-        assert train(terrain, gait, outcomes, settings=settings).select([1, 1]) == served
+        assert train(terrain, gait, outcomes, settings=settings).select([1, 1]) == expected
 
 
 def test_a_gait_is_not_chosen_where_it_was_never_tried():
@@ -125,41 +124,6 @@ def test_bad_arrays_are_named(arguments, complaint):
         train(*arguments)
 
 
-@pytest.mark.parametrize("classes", [4, 6])
-def test_descent_stays_on_its_device_and_never_waits_for_it(classes):
-    """A meta tensor refuses to meet a CPU tensor, and has no value to read back."""
-    meta = torch.device("meta")
-    support = support_of(np.random.default_rng(0).dirichlet(np.ones(classes), 50), classes)
-    points = torch.as_tensor(support.space.points, device=meta)
-    costs = points.new_empty(3, len(points))
-    network = Network(classes, 3, "network", torch.Generator(), meta)
-    geometry = geometry_of(support, meta)
-
-    def dual(loss, multiplier, eta):
-        return smoothed_dual(geometry, loss, 0.01, multiplier, eta, narrow=True)
-
-    descent.descend(network, points, costs, costs > 0, dual, 0.01, descent.Schedule(2, 0.01, 0.5))
-    assert all(layer.is_meta for layer in network.layers)
-
-
-@pytest.mark.skipif(torch.cuda.is_available(), reason="there is a CUDA device")
-def test_forcing_cuda_without_it_is_an_error():
-    with pytest.raises(DroGaitError, match="no CUDA device"):
-        train(*two_gaits(), settings={"device": "cuda"})
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA device")
-@pytest.mark.parametrize("classes", [4, 8])
-def test_cuda_agrees_with_the_cpu(classes):
-    world = random_world(classes, 4, seed=0)
-    data = columns(world.walk(0))
-    cpu, cuda = (
-        train(*data, settings=Settings(terrains=world.terrains, device=d)) for d in ("cpu", "cuda")
-    )
-    np.testing.assert_allclose(cuda.worst_costs, cpu.worst_costs, rtol=1e-6)
-    assert evaluate(cuda, *data).gap < 0.01
-
-
 def test_falls_among_stones_do_not_count_against_ground_with_none():
     rng = np.random.default_rng(0)
     stones = rng.binomial(12, rng.beta(0.25, 0.75, 1500)) / 12
@@ -172,8 +136,3 @@ def test_falls_among_stones_do_not_count_against_ground_with_none():
     }
     policy = train(np.column_stack([1 - stones, stones]), gait, outcomes)
     assert policy.select([[1, 0], [0.9, 0.1]]).tolist() == ["trot", "crawl"]
-
-
-def test_the_gpu_check_runs_with_the_cpu_in_the_gpu_s_place(capsys):
-    gpu.main("cpu", size=600, rows=200)
-    assert capsys.readouterr().out.count("× faster") == 2

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
@@ -13,18 +14,27 @@ from dro_gait.storage.log import Labels
 from dro_gait.storage.tables.headers import for_spreadsheet
 
 Column = Floats | Labels
+_BATCH = 2**15
+"""Rows that one thread formats at a time, which takes about ten milliseconds."""
 
 
 def as_csv(columns: Mapping[str, Column]) -> bytes:
     """Returns the columns as UTF-8 CSV, in which no cell runs as a spreadsheet's formula."""
-    header, content = io.StringIO(), io.BytesIO()
+    header = io.StringIO()
     csv.writer(header, lineterminator="\n").writerow(map(for_spreadsheet, columns))
     text = "".join(name for c in columns.values() if isinstance(c, Labels) for name in c.names)
     # Arrow quotes all text or none.
     style = "needed" if set(text) & set(',"\r\n') else "none"
     options = arrow_csv.WriteOptions(include_header=False, quoting_style=style)
-    arrow_csv.write_csv(_table(columns, for_spreadsheet), content, options)
-    return header.getvalue().encode() + content.getvalue()
+
+    def written(batch: Any) -> Any:
+        arrow_csv.write_csv(batch, content := pa.BufferOutputStream(), options)
+        return content.getvalue()
+
+    # Arrow formats numbers on one core, but without the GIL.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        parts = pool.map(written, _table(columns, for_spreadsheet).to_batches(_BATCH))
+        return b"".join([header.getvalue().encode(), *parts])
 
 
 def as_parquet(columns: Mapping[str, Column]) -> bytes:
