@@ -42,7 +42,7 @@ def train_files(
 
     from dro_gait.evaluation.comparison import Comparison
     from dro_gait.evaluation.promotion import judge_promotion
-    from dro_gait.evaluation.verdict import fixed_gaits, is_rival, judge, rules_contender
+    from dro_gait.evaluation.verdict import fixed_gaits, judge, rules_contender
     from dro_gait.evaluation.worst_cases import WorstCases
     from dro_gait.report.summary import after_training
     from dro_gait.training.learning import learn
@@ -57,7 +57,7 @@ def train_files(
     comparison = Comparison(policy, problem)
     fixed, ruled = fixed_gaits(comparison), rules_contender(comparison, baseline)
     named = {"Policy": comparison.policy} | ({"Rules": ruled} if ruled else {})
-    if rivals := list(filter(is_rival, fixed)):
+    if rivals := [gait for gait in fixed if gait.is_rival]:
         best = min(rivals, key=lambda gait: gait.direct.nominal_cost)
         named[f"Best fixed gait ({best.name})"] = best
     lines = [

@@ -11,7 +11,7 @@ from dro_gait.evaluation.comparison import Comparison, Contender
 from dro_gait.evaluation.coverage import Untried, untried
 from dro_gait.evaluation.direct_method import DirectEstimate
 from dro_gait.evaluation.intervals import Interval
-from dro_gait.evaluation.verdict import Verdict, fixed_gaits, is_rival, judge, rules_contender
+from dro_gait.evaluation.verdict import Verdict, fixed_gaits, judge, rules_contender
 from dro_gait.evaluation.worst_cases import WorstCases
 from dro_gait.progress import Progress, silent
 from dro_gait.serving.policy import Policy
@@ -42,6 +42,8 @@ class Baseline(Scores):
     """The scores of something that the policy is compared with."""
 
     name: str
+    is_rival: bool
+    """Whether it was tried on the logged ground, and `forbid` permits it on all of that."""
     held_out_difference: Interval | None
     """The policy's held-out cost less this one: below zero, the policy is cheaper."""
 
@@ -57,7 +59,7 @@ class Evaluation(Scores):
     worst_cases: dict[float, float]
     """The worst-case cost with all radii multiplied by each key."""
     best_fixed: Baseline
-    """The gait with the lowest worst case, of those that were tried on the logged ground."""
+    """The gait with the lowest worst case, of those that are rivals."""
     fixed: list[Baseline]
     non_robust: Baseline
     """What `erm` would choose, on these rows."""
@@ -113,10 +115,15 @@ def assess(
 
     def baseline(other: Contender) -> Baseline:
         difference = comparison.difference(other)
-        return Baseline(**scores(other), name=other.name, held_out_difference=difference)
+        return Baseline(
+            **scores(other),
+            name=other.name,
+            is_rival=other.is_rival,
+            held_out_difference=difference,
+        )
 
     verdict, gaits = judge(comparison, fixed, ruled), list(map(baseline, fixed))
-    rivals = [scores for scores, gait in zip(gaits, fixed, strict=True) if is_rival(gait)]
+    rivals = [gait for gait in gaits if gait.is_rival]
     return Evaluation(
         **scores(comparison.policy),
         deploy=verdict.answer == "yes",

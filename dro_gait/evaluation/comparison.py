@@ -1,7 +1,7 @@
 """Compares a policy with other ways of choosing gaits, on the same logged runs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -13,6 +13,8 @@ from dro_gait.evaluation.direct_method import DirectEstimate, direct_estimate, o
 from dro_gait.evaluation.doubly_robust import DoublyRobust
 from dro_gait.evaluation.intervals import FEWEST_RUNS, Interval, effective_runs, over_runs
 from dro_gait.evaluation.off_support import Chooser
+from dro_gait.evaluation.safe_gait import TRIED_ENOUGH
+from dro_gait.serving.forbid import Forbidden
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.rules import Rules
 from dro_gait.training.constraints import departures
@@ -31,6 +33,8 @@ class Contender:
     direct: DirectEstimate
     totals: Floats
     """The doubly robust walking cost and whole cost of each run, (2, runs)."""
+    is_rival: bool
+    """Whether its figures count: it was tried on the logged ground, and is not forbidden there."""
 
 
 class Comparison:
@@ -56,12 +60,18 @@ class Comparison:
         if rows is None:
             rows = torch.as_tensor(choose(problem.terms.inputs), device=problem.device)
         weights, totals = occupancy(problem, choose(problem.points)), self._estimator.totals(rows)
-        return Contender(name, choose, weights, direct_estimate(problem, weights), totals)
+        direct = direct_estimate(problem, weights)
+        return Contender(
+            name, choose, weights, direct, totals, direct.untried_share <= TRIED_ENOUGH
+        )
 
     def fixed(self, gait: int) -> Contender:
         """Estimates running one gait on every terrain."""
-        rows = self.problem.cells.gait.new_full((1,), gait).expand(len(self.problem.log))
-        return self.contender(self.problem.gaits[gait], always(gait), rows)
+        problem, name = self.problem, self.problem.gaits[gait]
+        rows = problem.cells.gait.new_full((1,), gait).expand(len(problem.log))
+        contender, forbidden = self.contender(name, always(gait), rows), Forbidden(problem.settings)
+        barred = forbidden and forbidden.mask([name], problem.log.observations).any()
+        return replace(contender, is_rival=False) if barred else contender
 
     def non_robust_rows(self) -> Tensor:
         """Returns what `erm` would choose for each row, had it not seen the row's run."""
@@ -69,7 +79,9 @@ class Comparison:
 
     def cost(self, contender: Contender) -> Interval | None:
         """Returns a contender's doubly robust cost, or None if there are too few runs."""
-        return self._interval(contender.totals, contender.occupancy, contender is self.policy)
+        # A policy that runs one gait everywhere costs what that gait does.
+        chooses = contender is self.policy and int(contender.occupancy.any(1).sum()) > 1
+        return self._interval(contender.totals, contender.occupancy, chooses)
 
     def difference(self, other: Contender) -> Interval | None:
         """Returns the policy's cost less the other's, or None if there are too few runs."""

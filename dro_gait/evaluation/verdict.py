@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dro_gait.evaluation.choosers import always, served
+from dro_gait.evaluation.choosers import served
 from dro_gait.evaluation.comparison import Comparison, Contender
 from dro_gait.evaluation.coverage import absences
 from dro_gait.evaluation.intervals import Interval, effective_runs
@@ -52,8 +52,7 @@ class _Rival:
 def fixed_gaits(comparison: Comparison) -> list[Contender]:
     """Returns a contender for each gait that the log ran."""
     counts = comparison.problem.cells.counts[0].sum(1).tolist()
-    gaits = enumerate(comparison.problem.gaits)
-    return [comparison.contender(gait, always(code)) for code, gait in gaits if counts[code]]
+    return [comparison.fixed(code) for code, count in enumerate(counts) if count]
 
 
 def rules_contender(comparison: Comparison, rules: Rules | None) -> Contender | None:
@@ -61,18 +60,13 @@ def rules_contender(comparison: Comparison, rules: Rules | None) -> Contender | 
     return comparison.contender("rules", served(rules, comparison.problem)) if rules else None
 
 
-def is_rival(fixed: Contender) -> bool:
-    """Returns whether a gait was really tried on the logged ground, so that its figures count."""
-    return fixed.direct.untried_share <= TRIED_ENOUGH
-
-
 def judge(comparison: Comparison, fixed: Sequence[Contender], rules: Contender | None) -> Verdict:
     """Says yes only if the policy is shown to beat every rival, and to be under the fall limit.
 
-    The rivals are the rules, and each fixed gait that was tried on the logged ground.
+    The rivals are the rules, and each fixed gait that was tried and permitted on the logged ground.
     """
     rivals = [_Rival(rules, "your rules", comparison.difference(rules))] if rules else []
-    for gait in filter(is_rival, fixed):
+    for gait in (gait for gait in fixed if gait.is_rival):
         rivals.append(_Rival(gait, f"always using {gait.name}", comparison.difference(gait)))
     scale = abs(comparison.policy.direct.nominal_cost) or 1.0
     hardest = max(rivals, key=lambda rival: rival.hardness(scale), default=None)

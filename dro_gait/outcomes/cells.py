@@ -108,6 +108,7 @@ class Cells:
 
 
 def _moved(array: np.ndarray, device: torch.device) -> Tensor:
-    # torch warns of read-only arrays, and refuses those that run backwards.
-    usable = array.flags.writeable and min(array.strides) > 0
+    # torch warns of read-only arrays, and refuses those that run backwards or are a record's field.
+    even = all(stride > 0 and not stride % array.itemsize for stride in array.strides)
+    usable = even and array.flags.writeable and array.flags.aligned
     return torch.from_numpy(array if usable else array.copy()).to(device)

@@ -86,8 +86,7 @@ def cost_terms(
     unpriced = bare & ~copied & ~scalar
     kept = np.flatnonzero(~(copied | unpriced))
     if len(kept) < len(log):
-        log = log.take(kept)
-        log = replace(log, gait=Labels.concatenate([log.gait]), run=Labels.concatenate([log.run]))
+        log = log.take(kept).compact()
     if unlogged := [gait for gait in gaits if not spelled_as(gait, log.gait.names)]:
         log = replace(log, gait=Labels.coded([*log.gait.names, *unlogged], log.gait.codes))
     outcomes, inputs = dict(log.outcomes), ranges.scale(log.observations)

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -72,6 +73,21 @@ def test_a_gait_is_no_rival_on_ground_that_it_never_met():
     result = judged(log)
     assert result.fixed[2].nominal_cost < result.nominal_cost
     assert (result.best_fixed.name, result.verdict.rival) == ("pace", "pace")
+
+
+def test_a_gait_is_no_rival_if_it_is_forbidden_on_some_of_the_logged_ground():
+    result = judged(walks(), terrains=["smooth", "rough"], forbid=["pace: rough > 0.9"])
+    assert [gait.is_rival for gait in result.fixed] == [True, False, True]
+    assert (result.best_fixed.name, result.verdict.rival) == ("trot", "trot")
+
+
+def test_a_policy_that_runs_one_gait_costs_what_that_gait_does():
+    log = walks(gain=0.0)
+    policy = train(**log)
+    only_crawl = replace(policy, allowed=policy.allowed & (GAITS == "crawl"))
+    result = evaluate(only_crawl, **log)
+    assert result.seen_share == 1
+    assert result.held_out_cost == result.fixed[0].held_out_cost
 
 
 def test_runs_of_one_gait_are_named_as_confounding():

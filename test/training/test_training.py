@@ -49,6 +49,13 @@ def test_a_seed_repeats_and_leaves_global_randomness_alone():
     assert torch.equal(torch.get_rng_state(), before)
 
 
+def test_the_columns_of_a_structured_array_give_the_same_policy():
+    terrain, gait, outcomes = two_gaits(rows=200)
+    records = np.rec.fromarrays([gait, *outcomes.values()], names=["gait", *outcomes])
+    fields = {name: records[name] for name in outcomes}
+    assert train(terrain, records["gait"], fields).id == train(terrain, gait, outcomes).id
+
+
 def test_a_linear_policy_is_one_layer():
     policy = train(*two_gaits(lambda rough: 0.3 + 0.4 * rough), settings={"model": "linear"})
     assert len(policy.layers) == 1
