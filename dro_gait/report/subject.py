@@ -11,7 +11,6 @@ from dro_gait.evaluation.assessment import Baseline, Evaluation, Scores
 from dro_gait.evaluation.choosers import always, number_of, served
 from dro_gait.evaluation.direct_method import DirectEstimate, direct_estimate, occupancy
 from dro_gait.evaluation.off_support import Chooser
-from dro_gait.evaluation.safe_gait import TRIED_ENOUGH
 from dro_gait.evaluation.worst_cases import WorstCases
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.rules import Rules
@@ -73,8 +72,8 @@ class Subject:
 
     @cached_property
     def best_fixed(self) -> Entry | None:
-        """The cheapest gait of those that were tried on all the logged ground."""
-        tried = [gait for gait in self.evaluation.fixed if gait.untried_share <= TRIED_ENOUGH]
+        """The cheapest gait of those that were tried, and may run, on all the logged ground."""
+        tried = [gait for gait in self.evaluation.fixed if gait.is_rival]
         return self.fixed(min(tried, key=cost_of)) if tried else None
 
     @cached_property
