@@ -20,7 +20,7 @@ from dro_gait.storage.sources import read_records
 from dro_gait.training.learning import learn
 from dro_gait.training.problem import formulate
 
-ROWS, TRAILS, SEED = 1000, 16, 1000
+ROWS, TRAILS, SEED = 1000, 12, 1000
 LOWER_LIMIT = 0.4
 """Two thirds of the real tilt limit: the margin that an engineer can add with no ambiguity set."""
 
