@@ -17,7 +17,7 @@ from dro_gait.sim.pilots import load
 from dro_gait.sim.robot import parameters_of
 from dro_gait.sim.scene import Scene
 from dro_gait.storage.log import Log
-from dro_gait.storage.sources import read_records
+from dro_gait.storage.sources import read_all
 from dro_gait.tools.sandbox import Sandbox
 
 DATASET = "walk.db"
@@ -63,4 +63,4 @@ def walk(
         for name, process in processes.items():
             if process.returncode:
                 raise DroGaitError(sandbox.output(name).strip().rpartition("\n")[2])
-    return read_records([dataset], settings).log
+    return read_all([dataset], settings).log
