@@ -12,7 +12,7 @@ if ROBOT_PYTHON.exists():
 
 setup(
     name="dro_gait",
-    version="0.1.0",
+    version="0.2.0",
     description="Distributionally robust gait selection for legged robots",
     license="Apache-2.0",
     python_requires=">=3.10",
