@@ -180,6 +180,8 @@ class BaseNode(LifecycleNodeMixin, OverridesNode):  # type: ignore[misc]
         if active != self.active:
             self.active = active
             self.activate() if active else self.deactivate()
+            if self._claim and not active:
+                self._claim.release()
 
     def _stand_down(self) -> None:
         # Without `deactivate`, whose last command or row would disturb the other node's work.

@@ -1,6 +1,9 @@
 """Keeps a second selector or logger from running in a namespace that already has one."""
 
+import errno
 import math
+import socket
+import sys
 import time
 import uuid
 
@@ -20,7 +23,8 @@ class Claim:
     """An active node's repeated claim to its role. Of two claims, the earlier one holds.
 
     The ROS graph cannot tell a rival from a node that was killed, which it lists for many seconds
-    more. A killed node sends no claims.
+    more. A killed node sends no claims. Discovery can take seconds, so on one Linux machine the
+    claim is also a named socket, which the kernel frees when its process dies.
     """
 
     def __init__(self, node: Node, role: str) -> None:
@@ -35,6 +39,9 @@ class Claim:
             callback_group=Unwatched(),
             event_callbacks=no_events(),
         )
+        role_id = f"{node.context.get_domain_id()} {node.get_namespace()} {role}"
+        self._address = f"\0dro_gait {uuid.uuid5(uuid.NAMESPACE_URL, role_id)}"
+        self._lock: socket.socket | None = None
         self._listening_since = time.monotonic()
         self._own = self._rival = ""
         self._rival_heard = -math.inf
@@ -51,10 +58,24 @@ class Claim:
 
     def acquire(self) -> bool:
         """Starts to claim the role, and returns False if another node already does."""
+        if sys.platform == "linux" and not self._lock:
+            self._lock = socket.socket(socket.AF_UNIX)
+            try:
+                self._lock.bind(self._address)
+            except OSError as error:
+                self.release()
+                if error.errno == errno.EADDRINUSE:
+                    return False
         time.sleep(max(0.0, self._listening_since + _LISTENING - time.monotonic()))
         self.listen()
         self._own = f"{time.time_ns():020d} {uuid.uuid4()}"
         return not self.contested
+
+    def release(self) -> None:
+        """Frees the role for another node on this machine."""
+        if self._lock:
+            self._lock.close()
+        self._lock = None
 
     def renew(self) -> None:
         """Sends the claim again. An active node calls this at every tick."""

@@ -3,13 +3,9 @@
 import os
 import random
 
-_WAYS_OUT = (
-    "CYCLONEDDS_URI",
-    "FASTDDS_DEFAULT_PROFILES_FILE",
-    "FASTRTPS_DEFAULT_PROFILES_FILE",
-    "ROS_DISCOVERY_SERVER",
-    "ROS_STATIC_PEERS",
-)
+PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
+"""The new and the old name of the variable that points Fast DDS to its configuration."""
+_WAYS_OUT = ("CYCLONEDDS_URI", "ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS", *PROFILE_VARIABLES)
 
 
 def on_loopback() -> dict[str, str]:

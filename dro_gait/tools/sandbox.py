@@ -19,9 +19,16 @@ from rclpy.qos import QoSProfile
 from std_srvs.srv import Trigger
 
 from dro_gait.errors import DroGaitError
-from dro_gait.nodes.isolation import isolate
+from dro_gait.nodes.isolation import PROFILE_VARIABLES, isolate
 from dro_gait.nodes.messages import LOSSLESS
 from dro_gait.recording.messages import values_of
+
+_QUICK_DISCOVERY = """<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <participant profile_name="{}" is_default_profile="true"><rtps><builtin><discovery_config>
+    <leaseAnnouncement><sec>0</sec><nanosec>200000000</nanosec></leaseAnnouncement>
+  </discovery_config></builtin></rtps></participant>
+</profiles>"""
+"""On loopback, a new node may wait for Fast DDS's next announcement, by default 3 s away."""
 
 
 class Sandbox:
@@ -31,6 +38,8 @@ class Sandbox:
         isolate()
         self.folder = folder
         self.namespace = f"/sandbox_{uuid.uuid4().hex[:8]}"
+        (profile := folder / "fast_dds.xml").write_text(_QUICK_DISCOVERY.format(self.namespace))
+        os.environ.update(dict.fromkeys(PROFILE_VARIABLES, str(profile)))
         self.diagnostics: dict[str, dict[str, str]] = {}
         """The latest values from each node, with its `summary`."""
         self._processes: list[subprocess.Popen[bytes]] = []
@@ -57,6 +66,8 @@ class Sandbox:
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
+        for name in PROFILE_VARIABLES:
+            os.environ.pop(name, None)
 
     def start(self, name: str, parameters: Mapping[str, Any] = {}) -> "subprocess.Popen[bytes]":
         """Starts the node `name`, such as `selector`, with its output in `<name>.log`."""

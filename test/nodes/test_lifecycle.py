@@ -67,6 +67,18 @@ def test_a_second_selector_stands_down_but_a_restart_after_a_kill_does_not(sandb
     assert again.poll() is None
 
 
+def test_a_selector_gives_way_to_an_earlier_one_on_another_machine_without_a_last_command(sandbox):
+    gaits, rival = sandbox.record(String, "gait", LATCHED), "_selector_node_claim"
+    process = sandbox.start("selector", {"terrain_timeout": 60.0})
+    sandbox.wait(lambda: gaits, "gait")
+    claims = sandbox.publisher(String, rival)
+    earliest = String(data="0")
+    sandbox.wait(lambda: claims.publish(earliest) or process.poll() is not None, "exit")
+    sandbox.pause(0.1)
+    assert (process.returncode, len(gaits)) == (1, 1)
+    assert "stands down" in sandbox.output("selector")
+
+
 def test_a_failed_activation_gives_one_line(sandbox):
     script = """if True:
         import sys
