@@ -48,6 +48,8 @@ class Sandbox:
         self.node = rclpy.create_node(
             "robot", namespace=self.namespace, context=self._context, enable_rosout=False
         )
+        for name in PROFILE_VARIABLES:
+            del os.environ[name]  # The nodes run as a user would run them.
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
         self.node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 100)
@@ -66,8 +68,6 @@ class Sandbox:
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
-        for name in PROFILE_VARIABLES:
-            os.environ.pop(name, None)
 
     def start(self, name: str, parameters: Mapping[str, Any] = {}) -> "subprocess.Popen[bytes]":
         """Starts the node `name`, such as `selector`, with its output in `<name>.log`."""

@@ -74,7 +74,10 @@ def test_it_adapts_to_telemetry_by_default_and_the_logger_stores_the_shift(sandb
     assert float(careful["shift"]) > 2
     sandbox.wait_for_status("selector", "adaptation", "adapting")
     dataset = Path(sandbox.diagnostics["logger"]["dataset"])
-    assert np.nanmax(read_records([dataset], Settings()).extras["shift"]) > 1
+    first, *_, last = read_records([dataset], Settings()).extras["shift"]
+    served = [float(values["shift"]) for values in seen if values["shift"]]
+    assert np.isnan(first)
+    assert min(served) - 1e-6 <= last <= max(served) + 1e-6
 
 
 def test_it_adapts_to_reported_outcomes_without_torch_and_says_when_they_stop(sandbox):
