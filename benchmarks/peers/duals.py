@@ -1,6 +1,7 @@
 """The duals that `train` and `evaluate` solve, beside dense torch, KeOps and a linear program."""
 
 import contextlib
+import itertools
 import math
 import sys
 from functools import partial
@@ -97,12 +98,12 @@ def smoothed():
         assert all(agree(run(dual), run(peer)) for _, peer in peers)
         name, peer = min(peers, key=lambda peer: seconds(partial(run, peer[1]), 0.2, 1))
         work = f"Smoothed dual, {classes} classes, {len(held[0]):,} by {len(points):,} points"
-        yield faster(work, partial(run, dual), partial(run, peer), name, target)
+        yield faster(f"{work}, three steps", partial(run, dual), partial(run, peer), name, target)
 
 
 def unsmoothed():
-    """The worst case of one fixed gait. The peer is the faster of HiGHS's two methods."""
-    problem = problem_of(6, 10_000)
+    """The worst case of one fixed gait, on the largest support that HiGHS solves in seconds."""
+    problem = problem_of(3, 10_000)
     points, loss, weights = problem.points, problem.worst_costs()[-1], problem.support.weights
     budget, held = problem.support.budget(problem.radii["terrain"].value), weights > 0
     program = {
@@ -116,12 +117,13 @@ def unsmoothed():
     def ours() -> float:
         return exact(geometry_of(problem.support, problem.device), loss, budget).value
 
-    methods = [partial(linprog, **program, method=name) for name in ("highs-ds", "highs-ipm")]
-    peer = min(
-        methods, key=lambda method: seconds(partial(method, options={"time_limit": 20}), 0, 1)
-    )
+    def solve(method: str, presolve: bool):
+        return linprog(**program, method=method, options={"presolve": presolve, "time_limit": 20})
+
+    choices = itertools.product(("highs-ds", "highs-ipm"), (True, False))
+    peer = min((partial(solve, *each) for each in choices), key=lambda way: seconds(way, 0, 1))
     assert math.isclose(-peer().fun, ours(), rel_tol=1e-6)
-    work = f"Exact dual, 6 classes, {held.sum()} by {len(points):,} points"
+    work = f"Exact dual, 3 classes, {held.sum()} by {len(points):,} points"
     yield faster(work, ours, peer, "HiGHS")
 
 

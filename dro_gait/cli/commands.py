@@ -121,7 +121,7 @@ def select(options: Namespace) -> None:
     names, rows = settings.observed, read_observations(options.table, settings)
     gaits = select_gaits(policy, rows, settings)
     columns = dict(zip(names, rows.T, strict=True)) | {"gait": Labels.of(gaits)}
-    sys.stdout.write(as_csv(columns).decode())
+    sys.stdout.buffer.write(as_csv(columns))
 
 
 ALL = (demo, doctor, inspect, import_, train, evaluate, report, select)

@@ -57,6 +57,14 @@ def test_select_prints_a_gait_for_each_row_and_no_formula(run, rule, tmp_path):
     assert [row["gait"] for row in rows] == ["'=1+1", "crawl", "crawl"]
 
 
+def test_select_writes_utf8_whatever_the_locale(rule, tmp_path, monkeypatch):
+    rule("trøt").save(tmp_path / "p.npz")
+    (tmp_path / "t.csv").write_text("rock,mud,gravel,sand\n0,0,0,1\n")
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    command = [sys.executable, "-m", "dro_gait", "select", tmp_path / "p.npz", tmp_path / "t.csv"]
+    assert subprocess.check_output(command).decode().endswith(",trøt\n")
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
