@@ -12,7 +12,9 @@ import numpy as np
 
 from dro_gait.arrays import Floats
 
+MERGE=1
 _HYPOTHESES = 24
+"""Enough for each kind of change to have a few onsets. Half or twice as many do as well."""
 
 Evidence = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
 """From the mean and variance of the shifts where a segment ran, each (hypotheses, channels), to
@@ -30,6 +32,8 @@ class Prior(NamedTuple):
     """(kinds, channels)."""
     variances: Floats
     """(kinds, channels, 4): of the part common to all, and of each class, gait and pair of them."""
+    persistence: float
+    """The share of a gait's own part that is left after one segment."""
 
 
 class _Gaussians(NamedTuple):
@@ -66,7 +70,8 @@ class ShiftFilter:
             np.broadcast_to(eye, (*each, classes)),
             np.broadcast_to((by_gait + by_pair * eye)[:, :, None], (*each, classes)),
         )
-        self._state = _Gaussians(*(part[np.arange(_HYPOTHESES) % kinds] for part in self._fresh))
+        self._kinds, self._persistence = np.arange(_HYPOTHESES) % kinds, prior.persistence
+        self._state = _Gaussians(*(part[self._kinds] for part in self._fresh))
         self._weights = np.pad(prior.at_start, (0, _HYPOTHESES - kinds))
 
     def update(self, terrain: Floats, gait: int, evidence: Evidence) -> None:
@@ -89,13 +94,10 @@ class ShiftFilter:
         loading -= _outer(step, reach)
         own -= _outer(step, own_gain)
 
-        weights = self._weights * likelihood
-        weakest = weights.argsort()[: len(self._onset)]
-        weights[weakest] = 0
-        weights *= (1 - self._onset.sum()) / weights.sum()
-        weights[weakest], self._weights = self._onset, weights
-        for part, fresh in zip(self._state, self._fresh, strict=True):
-            part[weakest] = fresh
+        self._weights *= likelihood
+        self._weights /= self._weights.sum()
+        self._drift()
+        self._branch()
 
     def moments(self) -> tuple[Floats, Floats]:
         """Returns the mean of each w, (channels, gaits, classes), and its covariance."""
@@ -105,6 +107,28 @@ class ShiftFilter:
         spread = own + loading @ shared[:, :, None] @ loading.swapaxes(-1, -2)
         spread += _outer(means - centre, means - centre)
         return centre, np.tensordot(self._weights, spread, 1)
+
+    def _drift(self) -> None:
+        """Lets each gait's own part revert to its prior, as an Ornstein-Uhlenbeck process."""
+        _, _, offset, loading, own = self._state
+        kept = self._persistence
+        offset *= kept
+        loading *= kept
+        loading += (1 - kept) * self._fresh.loading[0, 0, 0]
+        own *= kept**2
+        own += (1 - kept**2) * self._fresh.own[self._kinds, :, :1]
+
+    def _branch(self) -> None:
+        """Starts a hypothesis of each kind, in place of the weakest."""
+        weights, kinds = self._weights, len(self._onset)
+        weakest = weights.argsort()[:kinds]
+        # Their weight goes to the new one of their kind, so that slight evidence can add up.
+        weights[weakest] = np.bincount(self._kinds[weakest], weights[weakest], kinds) * MERGE
+        weights *= 1 - self._onset.sum()
+        weights[weakest] += self._onset
+        self._kinds[weakest] = range(kinds)
+        for part, fresh in zip(self._state, self._fresh, strict=True):
+            part[weakest] = fresh
 
 
 def _outer(left: Floats, right: Floats) -> Floats:
