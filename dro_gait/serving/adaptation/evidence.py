@@ -49,12 +49,12 @@ def read(outcomes: Mapping[str, Any], model: ShiftModel, settings: CostSettings)
     fell, stuck = (flag if flag in (0, 1) else math.nan for flag in (fell, stuck))
     if "duration" in known and known.get("distance", 0) > 0:
         known["duration"] *= settings.segment_length / known["distance"]
-    cost = sum(weight * known.get(name, math.nan) for name, weight in settings.weights.items())
-    if not math.isnan(bare) and (model.scalar or math.isnan(cost)):
-        # A cost of the robot's own can be compared only with a model of such costs.
-        cost = bare if model.scalar else cost
-        if math.isnan(fell) and math.isnan(tilt) and model.penalty:
-            fell = float(bare >= model.penalty)
+    terms = [weight * known.get(name, math.nan) for name, weight in settings.weights.items()]
+    cost = sum(terms) if terms else math.nan
+    if math.isnan(cost) and math.isnan(tilt) and math.isnan(fell) and not math.isnan(bare):
+        fell = float(bare >= model.bare_fall)
+    # A cost of the robot's own can be compared only with a model of such costs.
+    cost = bare if model.scalar and not math.isnan(bare) else cost
     fell = 1.0 if tilt >= model.limit else fell
     return Reading(tilt, math.nan if 1 in (fell, stuck) else cost, fell, stuck)
 

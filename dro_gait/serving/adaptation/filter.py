@@ -1,8 +1,8 @@
 """Tracks how far outcomes have moved from the model, as a mixture over when and how they changed.
 
-The mixture is that of Adams and MacKay, "Bayesian online changepoint detection" (2007), pruned to
-its likeliest hypotheses. Under each one the shifts are Gaussian, and a segment is taken in by
-assumed density filtering: see Minka, "Expectation propagation for approximate Bayesian inference".
+The mixture is that of Bayesian online changepoint detection (Adams and MacKay, 2007), pruned to its
+likeliest hypotheses. Under each one the shifts are Gaussian, and a segment is taken in by assumed
+density filtering: the posterior is replaced by the Gaussian with the same mean and variance.
 """
 
 from collections.abc import Callable
@@ -12,13 +12,12 @@ import numpy as np
 
 from dro_gait.arrays import Floats
 
-MERGE=1
 _HYPOTHESES = 24
-"""Enough for each kind of change to have a few onsets. Half or twice as many do as well."""
+"""Enough for each kind of condition to have a few onsets."""
 
 Evidence = Callable[[Floats, Floats], tuple[Floats, Floats, Floats]]
-"""From the mean and variance of the shifts where a segment ran, each (hypotheses, channels), to
-the segment's likelihood, (hypotheses,), and that mean and variance given the segment."""
+"""From the mean and variance of the shifts where a segment ran, each (hypotheses, shifts), to the
+segment's likelihood, (hypotheses,), and that mean and variance given the segment."""
 
 
 class Prior(NamedTuple):
@@ -29,106 +28,98 @@ class Prior(NamedTuple):
     onset: Floats
     """(kinds,): the chance that conditions of each kind set in before any one segment."""
     mean: Floats
-    """(kinds, channels)."""
+    """(kinds, shifts)."""
     variances: Floats
-    """(kinds, channels, 4): of the part common to all, and of each class, gait and pair of them."""
+    """(kinds, shifts, 5): of the part common to all; of each class, gait and pair of them; and of
+    a part that only the gait which is running at the onset has."""
     persistence: float
     """The share of a gait's own part that is left after one segment."""
 
 
-class _Gaussians(NamedTuple):
-    """Each field starts with (hypotheses, channels).
+class ShiftFilter:
+    """The posterior of several shifts, each of which is linear in the terrain for every gait.
 
-    The shift of a gait on terrain x is x·w, with a w for each gait. Given the part u that all gaits
-    share, these are independent: w ~ N(loading u + offset, own). So a segment changes only u and
-    its own gait, and costs O(classes²) where one joint covariance would cost O(classes² gaits²).
+    A gait's shift on terrain x is x·(u + v), where all gaits share u and each has its own v. Given
+    u, the gaits are independent: v ~ N(offset + coupling u, prior − explained). So a segment changes
+    only u and its own gait, and no step costs more than O(gaits × classes³) for each hypothesis.
     """
 
-    mean: Floats
-    """(classes,), of u."""
-    shared: Floats
-    """(classes, classes), the covariance of u."""
-    offset: Floats
-    """(gaits, classes)."""
-    loading: Floats
-    """(gaits, classes, classes)."""
-    own: Floats
-    """(gaits, classes, classes)."""
-
-
-class ShiftFilter:
-    """The posterior of several channels' shifts, each linear in the terrain for every gait."""
-
     def __init__(self, prior: Prior, gaits: int, classes: int) -> None:
-        self._onset, kinds = prior.onset, len(prior.onset)
-        common, by_class, by_gait, by_pair = np.moveaxis(prior.variances, -1, 0)[..., None, None]
-        eye, each = np.eye(classes), (*prior.mean.shape, gaits, classes)
-        self._fresh = _Gaussians(
-            prior.mean[..., None] * np.ones(classes),
-            common + by_class * eye,
-            np.zeros(each),
-            np.broadcast_to(eye, (*each, classes)),
-            np.broadcast_to((by_gait + by_pair * eye)[:, :, None], (*each, classes)),
-        )
-        self._kinds, self._persistence = np.arange(_HYPOTHESES) % kinds, prior.persistence
-        self._state = _Gaussians(*(part[self._kinds] for part in self._fresh))
+        self._prior, kinds, self._eye = prior, len(prior.onset), np.eye(classes)
+        parts = np.moveaxis(prior.variances, -1, 0)[..., None, None]
+        common, by_class, by_gait, by_pair, alone = parts
+        self._shared_prior = common + by_class * self._eye
+        self._own_prior = by_gait + by_pair * self._eye
+        self._alone_prior = alone * (1 + self._eye) / 2  # Half on all ground, and half by class.
+        self._newest = np.arange(kinds)
+        self._kinds = np.arange(_HYPOTHESES) % kinds
         self._weights = np.pad(prior.at_start, (0, _HYPOTHESES - kinds))
+        # Each of these starts with (hypotheses, shifts). The first two are the moments of u.
+        self._mean = prior.mean[self._kinds, :, None] * np.ones(classes)
+        self._covariance = self._shared_prior[self._kinds]
+        self._offset = np.zeros((*self._mean.shape[:2], gaits, classes))
+        self._coupling, self._explained = np.zeros((2, *self._offset.shape, classes))
 
     def update(self, terrain: Floats, gait: int, evidence: Evidence) -> None:
         """Takes in one segment, and then the chance that conditions change before the next."""
-        mean, shared, *of_gaits = self._state
-        offset, loading, own = (part[:, :, gait] for part in of_gaits)
-        reach, own_gain, base = terrain @ loading, own @ terrain, offset @ terrain
-        gain, own_variance = (shared @ reach[..., None])[..., 0], own_gain @ terrain
-        before = (reach * mean).sum(-1) + base
-        variance = (reach * gain).sum(-1) + own_variance
+        self._explained[self._newest, :, gait] -= self._alone_prior
+        offset, coupling = self._offset[:, :, gait], self._coupling[:, :, gait]
+        own_gain = (self._own_prior[self._kinds] - self._explained[:, :, gait]) @ terrain
+        loading, own_mean = terrain + terrain @ coupling, offset @ terrain
+        gain, own_variance = (self._covariance @ loading[..., None])[..., 0], own_gain @ terrain
+        before = (loading * self._mean).sum(-1) + own_mean
+        variance = (loading * gain).sum(-1) + own_variance
         likelihood, after, remaining = evidence(before, variance)
 
-        mean += gain * ((after - before) / variance)[..., None]
-        shared += _outer(gain * ((remaining - variance) / variance**2)[..., None], gain)
+        self._mean += gain * ((after - before) / variance)[..., None]
+        self._covariance += (
+            _outer(gain, gain) * ((remaining / variance - 1) / variance)[..., None, None]
+        )
         # The Gaussian measurement that would have had the same effect, in natural parameters.
         precision, pull = 1 / remaining - 1 / variance, after / remaining - before / variance
         step = own_gain / (1 + precision * own_variance)[..., None]
-        offset += step * (pull - precision * base)[..., None]
+        offset += step * (pull - precision * own_mean)[..., None]
         step *= precision[..., None]
-        loading -= _outer(step, reach)
-        own -= _outer(step, own_gain)
+        coupling -= _outer(step, loading)
+        self._explained[:, :, gait] += _outer(step, own_gain)
+        self._weights *= likelihood / (self._weights @ likelihood)
 
-        self._weights *= likelihood
-        self._weights /= self._weights.sum()
-        self._drift()
+        # Each gait's own part reverts to its prior, as an Ornstein-Uhlenbeck process.
+        self._offset *= self._prior.persistence
+        self._coupling *= self._prior.persistence
+        self._explained *= self._prior.persistence**2
         self._branch()
 
     def moments(self) -> tuple[Floats, Floats]:
-        """Returns the mean of each w, (channels, gaits, classes), and its covariance."""
-        mean, shared, offset, loading, own = self._state
-        means = (loading @ mean[:, :, None, :, None])[..., 0] + offset
-        centre = np.tensordot(self._weights, means, 1)
-        spread = own + loading @ shared[:, :, None] @ loading.swapaxes(-1, -2)
-        spread += _outer(means - centre, means - centre)
-        return centre, np.tensordot(self._weights, spread, 1)
-
-    def _drift(self) -> None:
-        """Lets each gait's own part revert to its prior, as an Ornstein-Uhlenbeck process."""
-        _, _, offset, loading, own = self._state
-        kept = self._persistence
-        offset *= kept
-        loading *= kept
-        loading += (1 - kept) * self._fresh.loading[0, 0, 0]
-        own *= kept**2
-        own += (1 - kept**2) * self._fresh.own[self._kinds, :, :1]
+        """Returns the mean of u + v, (shifts, gaits, classes), and its covariance."""
+        weights, (_, shifts, gaits, classes) = self._weights, self._offset.shape
+        own = _mix(weights, self._own_prior[self._kinds])[:, None] - _mix(weights, self._explained)
+        loading = self._coupling + self._eye
+        stacked = loading.reshape(-1, shifts, gaits * classes, classes)
+        means = (stacked @ self._mean[..., None]).reshape(self._offset.shape) + self._offset
+        mean = _mix(weights, means)
+        apart = np.ascontiguousarray((means - mean).transpose(1, 2, 3, 0))
+        between = (apart * weights) @ apart.swapaxes(-1, -2)
+        shared = (stacked @ self._covariance).reshape(loading.shape) @ loading.swapaxes(-1, -2)
+        return mean, own + _mix(weights, shared) + between
 
     def _branch(self) -> None:
         """Starts a hypothesis of each kind, in place of the weakest."""
-        weights, kinds = self._weights, len(self._onset)
-        weakest = weights.argsort()[:kinds]
+        weights, onset = self._weights, self._prior.onset
+        self._newest = weakest = weights.argsort()[: len(onset)]
         # Their weight goes to the new one of their kind, so that slight evidence can add up.
-        weights[weakest] = np.bincount(self._kinds[weakest], weights[weakest], kinds) * MERGE
-        weights *= 1 - self._onset.sum()
-        weights[weakest] += self._onset
-        self._kinds[weakest] = range(kinds)
-        for part, fresh in zip(self._state, self._fresh, strict=True):
-            part[weakest] = fresh
+        weights[weakest] = np.bincount(self._kinds[weakest], weights[weakest], len(onset))
+        weights *= 1 - onset.sum()
+        weights[weakest] += onset
+        self._kinds[weakest] = range(len(onset))
+        self._mean[weakest] = self._prior.mean[..., None]
+        self._covariance[weakest] = self._shared_prior
+        self._offset[weakest] = self._coupling[weakest] = self._explained[weakest] = 0
+
+
+def _mix(weights: Floats, values: Floats) -> Floats:
+    mixed: Floats = (weights @ values.reshape(len(weights), -1)).reshape(values.shape[1:])
+    return mixed
 
 
 def _outer(left: Floats, right: Floats) -> Floats:

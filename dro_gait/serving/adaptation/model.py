@@ -14,10 +14,13 @@ _RADII = np.array([[0.0], [1.0], [1.645]])
 """In posterior deviations of the shift: the estimate, the ambiguity set, and the 95% limit."""
 _UNSEEN_FAILURES = 1e-3
 """Stands in where the log said nothing of falls, so that a fall still has a chance to multiply."""
+_BARE_FALL = 10
+"""In typical costs of walking, as the logger judges a cost that comes with no outcomes."""
 _LEAST_NOISE = 0.02
 """No cost of walking is taken to repeat more closely than this share, whatever the log showed."""
 _STEPS = 64
 """Entries for each deviation in the table of the tail, whose neighbours then differ by about 3%."""
+_PLACE_OF_ZERO = np.array(-RESIDUALS[0] * _STEPS)
 
 
 class ShiftModel:
@@ -33,6 +36,8 @@ class ShiftModel:
         self.limit = settings.limits["tilt"].limit
         self.penalty = settings.outcomes["tilt"].get("penalty", 0.0)
         self.walking = costs.walking
+        self.bare_fall = min(self.penalty, _BARE_FALL * np.median(abs(costs.walking))) or np.inf
+        """A cost that comes with no outcomes is taken for a fall if it is this high."""
         # A weighted sum of outcomes may be near 0 or below it, and then has no factor of its own.
         self.cost_unit = np.maximum(abs(costs.walking), costs.walking_scale).clip(min=1e-12)
         variation = (costs.walking_scale / self.cost_unit).clip(min=_LEAST_NOISE)
@@ -101,7 +106,7 @@ class ShiftModel:
         tables, factors, lean = self._tables[point], np.exp(shifts[2:]), shifts[0]
         place = tables[0] - lean - _RADII * np.sqrt(shifts[1])
         place *= tables[1] * factors[1]
-        place -= RESIDUALS[0] * _STEPS
+        place += _PLACE_OF_ZERO
         chances = self._tail.take(place.astype(np.intp), mode="clip")
         chances *= self.multiplier
         chances += tables[2] * factors[2]

@@ -12,35 +12,36 @@ from dro_gait.config.training import TrainingSettings
 from dro_gait.serving.adaptation.filter import Prior
 from dro_gait.serving.adaptation.model import HAZARD, TILT, WALKING, ShiftModel
 
-# Each row is a shift, in the order of `model`. Each column is the deviation of one part of it: the
-# part common to everything, and that of each class, of each gait, and of each gait on each class.
+# Each row is a shift, in the order of `model`. Each column is the deviation of one of its parts,
+# in the order of `Prior.variances`: common, by class, by gait, by both, and of one gait alone.
 _FAMILIAR = [
-    [0.0, 0.1, 0.1, 0.2],
-    [0.0, 0.02, 0.02, 0.04],
-    [0.03, 0.03, 0.05, 0.05],
-    [0.3, 0.3, 0.7, 0.7],
+    [0.0, 0.1, 0.1, 0.2, 0.0],
+    [0.0, 0.02, 0.02, 0.04, 0.0],
+    [0.03, 0.03, 0.05, 0.05, 0.0],
+    [0.3, 0.3, 0.7, 0.7, 0.0],
 ]
 """On a day like the logged ones, these are the errors of a model of a few hundred rows a gait. The
 common parts of tilt and of walking are the policy's own radii."""
 _CHANGES = [
-    (2.0, [1.0, 0.1, 0.1, 0.1]),  # Of everything alike.
-    (1.0, [0.6, 1.0, 0.3, 0.3]),  # Of some classes, such as higher stones.
-    (1.0, [0.6, 0.3, 1.0, 0.6]),  # Of some gaits, such as a payload.
-    (2.5, [0.6, 0.6, 0.6, 0.6]),  # Large, and of any form.
+    [2.0, 0.2, 0.2, 0.2, 0.0],  # Of everything alike.
+    [0.6, 1.0, 0.3, 0.3, 0.0],  # Of some classes, such as higher stones.
+    [0.6, 0.3, 1.0, 0.6, 0.0],  # Of some gaits, such as a payload.
+    [0.0, 0.0, 0.0, 0.0, 4.0],  # Of one gait, so that calm in the others does not clear it.
+    [1.5, 1.5, 1.5, 1.5, 0.0],  # Large, and of any form.
 ]
-"""The equally likely kinds of change: a size, and the share of it that each part has."""
-_UNIT_CHANGE = [1.0, 0.1, 0.12, 0.5]
+"""The equally likely kinds of change, and the size of each part in them."""
+_UNIT_CHANGE = [1.0, 0.1, 0.15, 0.5]
 """The deviation of each shift in a change of size 1."""
-_WORSENING = [0.5, 0.3, 0.3, 0.3]
-"""Its mean, in those deviations. A change that one gait shows is likelier to harm the others than
-to help them, so they are trusted less until they have run."""
-_CHANGED_AT_START = 0.2
-_RETURN = 0.003
-_ONSET = 0.003
-"""The chance in each segment that a change begins, and also that things return to normal: about
-once in 500 m."""
+_WORSENING = [0.5, 0.03, 0.15, 1.0]
+"""The mean of each shift in a change that reaches all gaits. It is likelier to do harm than good,
+so gaits that have not run since are trusted less. On higher stones the Go2 fails two or three times
+as often as its tilt foretells."""
+_CHANGED_AT_START = 0.3
+_ONSET, _RETURN = 0.003, 0.001
+"""The chances in each segment that a change begins, about once in 500 m, and that all returns to
+normal. The second is the smaller, so that relaxing takes more evidence than growing careful."""
 _MEMORY = 600
-"""The segments over which what set one gait apart fades, so that one trip does not bar it for good."""
+"""What set a gait apart fades over this many segments, so that no trip bars it forever."""
 
 
 def prior_of(model: ShiftModel, settings: TrainingSettings) -> Prior:
@@ -54,16 +55,15 @@ def prior_of(model: ShiftModel, settings: TrainingSettings) -> Prior:
     radius = math.hypot(*(weight * radii.get(name, 0.0) for name, weight in weights.items()))
     familiar[WALKING, 0] = min(radius / np.median(model.cost_unit), 1.0) ** 2
 
-    sizes, parts = map(np.array, zip((0.0, [0.0] * 4), *_CHANGES, strict=True))
-    deviations = sizes[:, None] * _UNIT_CHANGE
-    mean = deviations * _WORSENING
+    sizes = np.pad(_CHANGES, ((1, 0), (0, 0)))
+    mean = np.outer(sizes[:, 0] > 0, _WORSENING)
     # So that the factor on hazards averages 1 on ground that is half one class and half another.
-    mean[:, HAZARD] -= familiar[HAZARD] @ [1, 0.5, 1, 0.5] / 2
+    mean[:, HAZARD] -= familiar[HAZARD] @ [1, 0.5, 1, 0.5, 0] / 2
     each = np.full(len(_CHANGES), 1 / len(_CHANGES))
     return Prior(
         np.r_[1 - _CHANGED_AT_START, _CHANGED_AT_START * each],
         np.r_[_RETURN, _ONSET * each],
         mean,
-        familiar + (deviations[..., None] * parts[:, None]) ** 2,
+        familiar + (sizes[:, None] * np.array(_UNIT_CHANGE)[:, None]) ** 2,
         1 - 1 / _MEMORY,
     )
