@@ -23,7 +23,7 @@ _RESAMPLES = 2000
 
 
 def deploy(policy: Policy, terrain: np.ndarray, outcomes: dict[str, np.ndarray]) -> np.ndarray:
-    """Each segment's gait, by index. It sees only that gait's column of (segments, gaits) outcomes."""
+    """Each segment's gait, by index. Of (segments, gaits) outcomes it sees only that gait's."""
     adaptive, choice = AdaptivePolicy(policy), []
     for row, ground in enumerate(terrain):
         gait = adaptive.select(ground)

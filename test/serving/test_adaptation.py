@@ -1,4 +1,4 @@
-"""Adaptation against a robot whose truth is plain, a dense Kalman filter, and the learner's rule."""
+"""Adaptation against a robot whose truth is plain, a Kalman filter, and the learner's rule."""
 
 import itertools
 import subprocess

@@ -40,8 +40,8 @@ class ShiftFilter:
     """The posterior of several shifts, each of which is linear in the terrain for every gait.
 
     A gait's shift on terrain x is x·(u + v), where all gaits share u and each has its own v. Given
-    u, the gaits are independent: v ~ N(offset + coupling u, prior − explained). So a segment changes
-    only u and its own gait, and no step costs more than O(gaits × classes³) for each hypothesis.
+    u, the gaits are independent: v ~ N(offset + coupling u, prior − explained). So a segment
+    changes only u and its own gait, and costs O(gaits × classes³) for each hypothesis.
     """
 
     def __init__(self, prior: Prior, gaits: int, classes: int) -> None:

@@ -20,7 +20,7 @@ _LEAST_NOISE = 0.02
 """No cost of walking is taken to repeat more closely than this share, whatever the log showed."""
 _STEPS = 64
 """Entries for each deviation in the table of the tail, whose neighbours then differ by about 3%."""
-_PLACE_OF_ZERO = np.array(-RESIDUALS[0] * _STEPS)
+_PLACE_OF_ZERO, _ONE = np.array(-RESIDUALS[0] * _STEPS), np.ones(())
 
 
 class ShiftModel:
@@ -68,15 +68,9 @@ class ShiftModel:
         chance = chance.clip(max=1)
         high = chance if policy.fall_chances_high is None else policy.fall_chances_high
         fixed = costs.expected - self.penalty * chance - self.cost_unit
-        tables = (
-            self.room,
-            _STEPS / self.scale,
-            self.unannounced,
-            high - chance,
-            fixed,
-            self.cost_unit,
-        )
-        self._tables = np.stack(tables, 1)
+        margin = policy.worst_costs - costs.expected
+        of_falls = self.room, _STEPS / self.scale, self.unannounced, high - chance
+        self._tables = np.stack([*of_falls, fixed, self.cost_unit, margin], 1)
 
     def survival(self, residual: Floats) -> Floats:
         """Returns the chance that tilt's standardised residual exceeds each of these."""
@@ -87,14 +81,18 @@ class ShiftModel:
         """Returns the probability density of tilt's standardised residual at each of these."""
         return np.interp(residual, self._middles, self._density)
 
-    def centre_on(self, mean: Floats, covariance: Floats) -> None:
-        """Takes the posterior of the shifts, as `ShiftFilter.moments` gives it."""
+    def centre_on(self, mean: Floats, covariance: Floats, familiar: float) -> None:
+        """Takes the posterior of the shifts, as `ShiftFilter.moments` gives it.
+
+        `familiar` is the variance of tilt's shift on a day like the logged ones, with no feedback.
+        The policy's fixed margin stood for that, and so it shrinks as that variance does.
+        """
         # Fractions sum to 1, so what is linear in them is a quadratic form too, and two products
         # give all that a decision needs.
         linear = np.broadcast_to(mean[..., None], covariance.shape)
-        averaged = linear + covariance / 2  # The log of a log-normal factor's mean.
-        walking = averaged[WALKING]
-        forms = linear[TILT], covariance[TILT], walking, -averaged[SPREAD], averaged[HAZARD]
+        walking, spread, hazard = (linear + covariance / 2)[1:]  # The log of each factor's mean.
+        unknown = covariance[TILT] / familiar if self.has_tilt else np.ones_like(walking)
+        forms = linear[TILT], covariance[TILT], unknown, walking, -spread, hazard
         self._forms = np.concatenate(forms).reshape(-1, mean.shape[-1])
 
     def forecast(self, point: int, terrain: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -102,18 +100,22 @@ class ShiftModel:
 
         Every decision waits for this, and each call of NumPy costs more than its arithmetic.
         """
-        shifts = self._forms.dot(terrain).reshape(-1, len(terrain)).dot(terrain).reshape(5, -1)
-        tables, factors, lean = self._tables[point], np.exp(shifts[2:]), shifts[0]
-        place = tables[0] - lean - _RADII * np.sqrt(shifts[1])
-        place *= tables[1] * factors[1]
+        shifts = self._forms.dot(terrain).reshape(-1, len(terrain)).dot(terrain).reshape(6, -1)
+        lean, variance, unknown, factors = shifts[0], shifts[1], shifts[2], np.exp(shifts[3:])
+        dearer, narrower, likelier = factors[0], factors[1], factors[2]
+        room, steps, unannounced, doubt, fixed, unit, margin = self._tables[point]
+
+        place = room - lean - _RADII * np.sqrt(variance)
+        place *= steps * narrower
         place += _PLACE_OF_ZERO
         chances = self._tail.take(place.astype(np.intp), mode="clip")
         chances *= self.multiplier
-        chances += tables[2] * factors[2]
+        chances += unannounced * likelier
         # What the log left unknown and what the feedback leaves unknown are independent.
-        chances[2] = chances[0] + np.hypot(chances[2] - chances[0], tables[3])
-        np.minimum(chances, 1.0, out=chances)
-        # A cost that includes falls is mostly under its mean, which is no sign of a better day.
-        dearer = factors[0].clip(min=1) if self.scalar else factors[0]
-        worst = tables[4] + tables[5] * dearer + self.penalty * chances[1]
+        chances[2] = chances[0] + np.hypot(chances[2] - chances[0], doubt)
+        np.minimum(chances, _ONE, out=chances)
+        if self.scalar:  # A cost that holds falls is mostly under its mean, even on a usual day.
+            dearer = np.maximum(dearer, _ONE)
+        worst = fixed + unit * dearer + self.penalty * chances[1]
+        worst += margin * np.minimum(unknown, _ONE)
         return worst, chances[0], chances[2], lean

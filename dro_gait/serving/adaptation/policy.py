@@ -57,6 +57,7 @@ class AdaptivePolicy:
             return
         self._model = ShiftModel(policy, policy.cost_model)
         prior = prior_of(self._model, policy.settings)
+        self._familiar_variance = float(prior.variances[0, TILT].sum())
         self._filter = ShiftFilter(prior, len(policy.gaits), self._classes)
         points, safe = policy.space.points, policy.settings.safe_gait
         self._terrains = np.ascontiguousarray(points[:, : self._classes])
@@ -118,7 +119,7 @@ class AdaptivePolicy:
             inputs[0, : self._classes], at[1], partial(weigh, self._model, seen, at)
         )
         mean, covariance = self._filter.moments()
-        self._model.centre_on(mean, covariance)
+        self._model.centre_on(mean, covariance, self._familiar_variance)
         if self._model.has_tilt:
             self.shift = float(mean[TILT].mean(0) @ policy.moments[0, : self._classes])
         self.segments += 1

@@ -1,7 +1,6 @@
 """The shifts that a deployment is expected to meet, before any of its segments is seen.
 
 The sizes are round numbers, checked on the tuning worlds and on the first half of the Go2's days.
-docs/adaptation.md says how little the results depend on them.
 """
 
 import math
@@ -23,13 +22,13 @@ _FAMILIAR = [
 """On a day like the logged ones, these are the errors of a model of a few hundred rows a gait. The
 common parts of tilt and of walking are the policy's own radii."""
 _CHANGES = [
-    [2.0, 0.2, 0.2, 0.2, 0.0],  # Of everything alike.
-    [0.6, 1.0, 0.3, 0.3, 0.0],  # Of some classes, such as higher stones.
-    [0.6, 0.3, 1.0, 0.6, 0.0],  # Of some gaits, such as a payload.
-    [0.0, 0.0, 0.0, 0.0, 4.0],  # Of one gait, so that calm in the others does not clear it.
-    [1.5, 1.5, 1.5, 1.5, 0.0],  # Large, and of any form.
+    (0.2, [2.0, 0.2, 0.2, 0.2, 0.0]),  # Of everything alike.
+    (0.3, [0.6, 1.0, 0.3, 0.3, 0.0]),  # Of some classes, such as higher stones.
+    (0.2, [0.6, 0.3, 1.0, 0.6, 0.0]),  # Of some gaits, such as a payload.
+    (0.1, [0.0, 0.0, 0.0, 0.0, 4.0]),  # Of one gait, so that calm in the others does not clear it.
+    (0.2, [1.5, 1.5, 1.5, 1.5, 0.0]),  # Large, and of any form.
 ]
-"""The equally likely kinds of change, and the size of each part in them."""
+"""The kinds of change: the share of changes that are of this kind, and the size of each part."""
 _UNIT_CHANGE = [1.0, 0.1, 0.15, 0.5]
 """The deviation of each shift in a change of size 1."""
 _WORSENING = [0.5, 0.03, 0.15, 1.0]
@@ -55,14 +54,14 @@ def prior_of(model: ShiftModel, settings: TrainingSettings) -> Prior:
     radius = math.hypot(*(weight * radii.get(name, 0.0) for name, weight in weights.items()))
     familiar[WALKING, 0] = min(radius / np.median(model.cost_unit), 1.0) ** 2
 
-    sizes = np.pad(_CHANGES, ((1, 0), (0, 0)))
+    shares = np.array([share for share, _ in _CHANGES])
+    sizes = np.array([[0.0] * 5, *(parts for _, parts in _CHANGES)])
     mean = np.outer(sizes[:, 0] > 0, _WORSENING)
     # So that the factor on hazards averages 1 on ground that is half one class and half another.
     mean[:, HAZARD] -= familiar[HAZARD] @ [1, 0.5, 1, 0.5, 0] / 2
-    each = np.full(len(_CHANGES), 1 / len(_CHANGES))
     return Prior(
-        np.r_[1 - _CHANGED_AT_START, _CHANGED_AT_START * each],
-        np.r_[_RETURN, _ONSET * each],
+        np.r_[1 - _CHANGED_AT_START, _CHANGED_AT_START * shares],
+        np.r_[_RETURN, _ONSET * shares],
         mean,
         familiar + (sizes[:, None] * np.array(_UNIT_CHANGE)[:, None]) ** 2,
         1 - 1 / _MEMORY,
