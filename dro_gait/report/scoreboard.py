@@ -12,7 +12,7 @@ from dro_gait.outcomes.glitches import implausible
 from dro_gait.outcomes.location_scale import fit_location_scale
 from dro_gait.outcomes.terms import full_durations
 from dro_gait.recording import cost
-from dro_gait.report.subject import Entry, Subject, cost_of
+from dro_gait.report.subject import Entry, Subject
 from dro_gait.storage.records import Records
 from dro_gait.training.problem import Problem, table
 
@@ -54,7 +54,7 @@ def scoreboard(subject: Subject, entries: list[Entry], records: Records) -> Iter
         scores = entry.scores
         falls = scores.falls_per_km, scores.falls_per_km_high
         means = mean(energy, entry), mean(minutes, entry)
-        yield Figures(entry.name, *falls, *means, cost_of(scores), scores.untried_share)
+        yield Figures(entry.name, *falls, *means, subject.cost(entry), scores.untried_share)
 
 
 def _means(problem: Problem, name: str, values: Floats) -> Floats:

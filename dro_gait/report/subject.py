@@ -99,6 +99,14 @@ class Subject:
         """Returns the entry for always using one gait."""
         return self._entry(f"Always {gait.name}", gait, always(number_of(gait.name, self.problem)))
 
+    def cost(self, entry: Entry) -> float:
+        """Returns an entry's cost. The policy's lies as far from its hardest rival's as judged."""
+        evaluation = self.evaluation
+        for rival in (evaluation.rules, *evaluation.fixed) if entry is self.ours else ():
+            if rival and rival.name == evaluation.verdict.rival and rival.held_out_difference:
+                return cost_of(rival) + rival.held_out_difference.estimate
+        return cost_of(entry.scores)
+
     def share(self, where: Mask) -> float:
         """Returns the share of the logged ground that lies at some points of the support."""
         return float(self.problem.support.weights @ where)

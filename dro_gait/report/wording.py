@@ -47,7 +47,9 @@ def ground(observation: Sequence[float], settings: ObservationSettings) -> str:
     """Returns an observation as, for example, `70% rock, 30% mud, slope 0.2`."""
     classes = len(settings.terrains)
     shares = sorted(zip(observation, settings.terrains, strict=False), reverse=True)
-    parts = [f"{share:.0%} {name}" for share, name in shares if share >= _NAMED_SHARE]
+    parts = [
+        f"{share:.0%}\N{NO-BREAK SPACE}{name}" for share, name in shares if share >= _NAMED_SHARE
+    ]
     context = zip(settings.context, observation[classes:], strict=True)
     return ", ".join([*parts * (classes > 1), *(f"{name} {plain(v, 2)}" for name, v in context)])
 

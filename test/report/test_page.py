@@ -123,6 +123,9 @@ def test_the_example_s_first_screen_is_plain_and_has_evaluate_s_verdict(run, rep
     assert all(line in printed for line in page.locator("h1, header li").all_inner_texts())
     first = " ".join(page.locator("header, .cards, #meaning, #risk, #next").all_inner_texts())
     assert not re.search("radi|held.out|robust|Wasserstein|worst.case|propensit", first)
+    ours, rival = card(page, "cost")["This policy"], list(card(page, "cost").values())[-1]
+    size, way = re.search(r"costs ([\d.]+)% (more|less)", page.inner_text("header")).groups()
+    assert 100 * (ours / rival - 1) == pytest.approx(float(size) * (-1) ** (way == "less"), abs=0.3)
     assert "for a fall" in page.inner_text("#meaning")
     assert "trained on all of them" in page.inner_text("#seen")
     page.set_viewport_size({"width": 1280, "height": 900})
