@@ -76,6 +76,7 @@ def test_a_table_as_people_save_it_gives_the_same_log(read, name):
     [
         ("rock", "stone", "no column for rock"),
         ("energy", "power", "needs a column for `cost`, or for energy"),
+        ("tilt", "Peak tilt (rad)", "needs a column for `cost`, or for tilt"),
         ("fell", "Tilt", "two columns named `tilt`"),
         ("2.5", "high", "row 3: `energy` is 'high'"),
         ("2.5", '"2,500"', "one decimal mark"),
@@ -91,6 +92,12 @@ def test_a_table_as_people_save_it_gives_the_same_log(read, name):
 def test_a_mistake_is_named_with_its_row(read, old, new, complaint):
     with pytest.raises(DroGaitError, match=complaint):
         read(CLEAN.replace(old, new))
+
+
+def test_a_table_needs_no_tilt(read):
+    log = read("terrain,gait,energy,fell\nsand,trot,1.5,0\nmud,trot,2.5,1")
+    assert np.isnan(log.outcomes["tilt"]).all()
+    assert total_cost(log).tolist() == [1.5, 22.5]
 
 
 def test_a_fall_counts_even_without_its_measurements(read):

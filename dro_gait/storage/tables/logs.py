@@ -48,6 +48,9 @@ def read(path: Path, settings: CostSettings, *, exclusively: bool = False) -> Re
     if exclusively and (others := table.ignored):
         raise DroGaitError(f"adding to {path} would lose its column `{others[0]}`: name a new file")
     missing = [name for name in (*settings.weights, *settings.limits) if name not in table]
+    # A log may have no tilt. But one under another heading must not pass for none.
+    if not any("tilt" in name for name in table.ignored):
+        missing = [name for name in missing if name != "tilt"]
     if missing and "cost" not in table:
         raise DroGaitError(
             f"{path} needs a column for `cost`, or for {' and '.join(missing)} "
