@@ -91,7 +91,7 @@ class Shift:
 
 
 def shifts_of(world: World, terrain: np.ndarray) -> dict[str, Shift]:
-    """The first five were used in choosing the defaults, on other worlds. The rest were not."""
+    """The first six were used in choosing the defaults, on other worlds. The rest were not."""
     elapsed, mud = np.linspace(0, 1, len(terrain))[:, None], terrain[:, 2:3]
     fastest = np.arange(len(world.gaits)) == 1
     return {
@@ -100,6 +100,7 @@ def shifts_of(world: World, terrain: np.ndarray) -> dict[str, Shift]:
         "+2σ from midway": Shift(2.0 * (elapsed >= 0.5)),
         "+4σ": Shift(4.0),
         "+4σ in the fastest gait": Shift(4.0 * fastest),
+        "The fastest gait is stuck in 10%": Shift(stuck=0.1 * fastest),
         "+6σ on mud": Shift(6 * mud),
         "Tilt × 1.4": Shift(0.4 * world.tilt(terrain) / world.tilt_noise),
         "Rising to +4σ": Shift(4 * elapsed),
@@ -108,7 +109,6 @@ def shifts_of(world: World, terrain: np.ndarray) -> dict[str, Shift]:
         "Heavy tails: Student's, 2 degrees": Shift(tails=2),
         "Energy × 1.3": Shift(energy=1.3),
         "Energy × 1.6 in the fastest gait": Shift(energy=1 + 0.6 * fastest),
-        "The fastest gait is stuck in 10%": Shift(stuck=0.1 * fastest),
     }
 
 

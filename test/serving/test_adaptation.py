@@ -140,6 +140,14 @@ def test_it_grows_careful_at_once_and_relaxes_when_the_shift_ends(policy):
     assert set(walk(adaptive, 50, seed=3)[15:]) == {"trot"}
 
 
+def test_one_calm_segment_does_not_undo_two_near_falls(policy):
+    adaptive = AdaptivePolicy(policy)
+    walk(adaptive, 50)
+    for tilt in (0.55, 0.55, 0.15):
+        adaptive.update(MIXED, "crawl", {"tilt": tilt, "energy": ENERGY["crawl"]})
+    assert adaptive.assess(np.array(MIXED)).fall_chances_high["crawl"] > 0.1
+
+
 def test_what_one_gait_shows_carries_over(policy):
     adaptive, rng = AdaptivePolicy(policy), np.random.default_rng(0)
     for _ in range(5):

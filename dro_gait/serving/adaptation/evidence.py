@@ -16,7 +16,10 @@ _DEGREES = 5.0
 _FARTHEST = math.log(20)
 """A cost that is off by more than this factor counts as off by just that."""
 _GLITCH = 1e-4
-"""The least density of a tilt, so that no single reading rules out a hypothesis."""
+"""The least density of a tilt that is lower than expected. No high one is taken for a glitch."""
+_SPARED = 0.1
+"""The share of segments that a rise in tilt passes by, as high stones are not in every segment. So
+one calm segment is at most ten to one for relaxing, where one near-fall can be thousands to one."""
 _NEGLIGIBLE = 1e-9
 _NODES = np.linspace(-4.5, 4.5, 37)
 _MASSES = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
@@ -86,20 +89,23 @@ def _of_footing(
     """The likelihood of tilt and flags: at nodes of spread and tilt, of hazard, and over all."""
     scales = model.scale[at] * np.exp(spreads)[..., None]
     room = (model.room[at] - shifts[:, TILT, None]) / scales
-    spared = np.exp(-model.unannounced[at] * np.exp(shifts[:, HAZARD].clip(max=30)))
+    steady = np.exp(-model.unannounced[at] * np.exp(shifts[:, HAZARD].clip(max=30)))
     failed = 1 in (seen.fell, seen.stuck)
     if model.has_tilt and seen.tilt < model.limit:
         margin = model.knee * math.log1p((seen.tilt - model.limit) / model.knee) / model.tilt_unit
-        joint = model.density(room + margin / scales) / scales + _GLITCH
-        hazard = (1 - spared if failed else spared) + _NEGLIGIBLE
+        residual = room + margin / scales
+        joint = model.density(residual) / scales + np.where(residual < 0, _GLITCH, _NEGLIGIBLE)
+        usual = model.density((model.room[at] + margin) / model.scale[at]) / model.scale[at]
+        joint += _SPARED * (shifts[:, TILT, None] > 0) * (usual - joint)
+        hazard = (1 - steady if failed else steady) + _NEGLIGIBLE
         return joint, hazard, (joint @ _MASSES @ _SPREAD_MASSES) * (hazard @ _MASSES)
     if not (failed or seen.fell == 0 or seen.tilt < model.limit):
-        return np.ones_like(room), np.ones_like(spared), np.ones(len(room))
+        return np.ones_like(room), np.ones_like(steady), np.ones(len(room))
     # All that is known is whether it failed, for which either cause may be to blame.
     may_have_tipped = seen.fell == 1 or not failed
     upright = 1 - (may_have_tipped * model.multiplier[at[1]] * model.survival(room)).clip(max=1)
-    joint = upright * (spared @ _MASSES)[:, None, None]
-    hazard = spared * (upright @ _MASSES @ _SPREAD_MASSES)[:, None]
+    joint = upright * (steady @ _MASSES)[:, None, None]
+    hazard = steady * (upright @ _MASSES @ _SPREAD_MASSES)[:, None]
     joint, hazard = ((1 - p if failed else p) + _NEGLIGIBLE for p in (joint, hazard))
     return joint, hazard, hazard @ _MASSES
 

@@ -17,10 +17,11 @@ _FAMILIAR = [
     [0.0, 0.1, 0.1, 0.2, 0.0],
     [0.0, 0.02, 0.02, 0.04, 0.0],
     [0.03, 0.03, 0.05, 0.05, 0.0],
-    [0.3, 0.3, 0.7, 0.7, 0.0],
+    [0.3, 0.3, 1.5, 0.5, 0.0],
 ]
 """On a day like the logged ones, these are the errors of a model of a few hundred rows a gait. The
-common parts of tilt and of walking are the policy's own radii."""
+common parts of tilt and of walking are the policy's own radii. A gait's hazard is as uncertain as
+training's gamma posterior is after no failures, whose deviation is about three times its mean."""
 _CHANGES = [
     (0.2, [2.0, 0.2, 0.2, 0.2, 0.0]),  # Of everything alike.
     (0.3, [0.6, 1.0, 0.3, 0.3, 0.0]),  # Of some classes, such as higher stones.
