@@ -18,17 +18,18 @@ _SHIFTS = "familiar (default), mud_and_rock, obstacles, wet, payload or noise"
 
 def walk(options: Namespace) -> None:
     """walk one course in closed loop, with the selector and the logger as nodes"""
-    from dro_gait.cli.simulation_text import log_lines, terrain_text
+    from dro_gait.cli.simulation_text import log_lines, switch_line
     from dro_gait.sim.scene import Scene
-    from dro_gait.tools.walk import DATASET, Switch, walk
-
-    def show(switch: Switch) -> None:
-        say(f"{switch.x:5.1f} m  {switch.gait:<10}  {terrain_text(switch.terrain)}")
+    from dro_gait.tools.walk import DATASET, walk
 
     scene = Scene.parse(vars(options))
     given = read_parameters(options.config) if options.config else {}
     folder = folder_for("sim", options.output)
-    log = walk(options.policy, scene, given, folder, show)
+    if scene.shift_at:
+        say(
+            f"The shift `{scene.shift}` begins at {scene.shift_at:g} m. The selector is not told.\n"
+        )
+    log = walk(options.policy, scene, given, folder, lambda switch: say(switch_line(switch)))
     say("\n".join(["", *log_lines(log), "", f"{len(log)} rows in {folder / DATASET}"]))
 
 

@@ -9,11 +9,19 @@ from dro_gait.text import table
 if TYPE_CHECKING:
     from dro_gait.sim.results import Results
     from dro_gait.storage.log import Log
+    from dro_gait.tools.walk import Switch
 
 
 def terrain_text(terrain: Mapping[str, float]) -> str:
     """Returns the classes that are present, as in `60% sand, 40% mud`."""
     return ", ".join(f"{share:.0%} {name}" for name, share in terrain.items() if share >= 0.005)
+
+
+def switch_line(switch: "Switch") -> str:
+    """Returns where a gait began, on what ground, and why."""
+    shift = "" if switch.shift is None else f", tilt {switch.shift:+.1f} standard deviations"
+    ground = terrain_text(switch.terrain)
+    return f"{switch.x:5.1f} m  {switch.gait:<10}  {ground:<22}  {switch.reason}{shift}".rstrip()
 
 
 def log_lines(log: "Log") -> list[str]:

@@ -5,12 +5,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from diagnostic_msgs.msg import DiagnosticArray
 from nav_msgs.msg import Odometry
 from std_msgs.msg import String
 
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
 from dro_gait.nodes.messages import LATCHED
+from dro_gait.recording.messages import values_of
 from dro_gait.sim.course import GROUNDS, SHIFTS
 from dro_gait.sim.gazebo import bindings
 from dro_gait.sim.pilots import load
@@ -29,6 +31,9 @@ class Switch(NamedTuple):
     x: float
     gait: str
     terrain: Mapping[str, float]
+    reason: str
+    shift: float | None
+    """The selector's estimate of the rise of tilt, in standard deviations, while it adapts."""
 
 
 def walk(
@@ -46,10 +51,12 @@ def walk(
     parameters = robot | {"use_sim_time": True, "policy": str(policy), "dataset": str(dataset)}
     with Sandbox(folder) as sandbox:
         odometry = sandbox.record(Odometry, "odom")
+        decisions = sandbox.record(DiagnosticArray, "decision")
 
         def on_gait(message: String) -> None:
             x = max(0.0, odometry[-1].pose.pose.position.x) if odometry else 0.0
-            on_switch(Switch(x, message.data, dict(zip(GROUNDS, course.view(x), strict=True))))
+            terrain = dict(zip(GROUNDS, course.view(x), strict=True))
+            on_switch(Switch(x, message.data, terrain, *_why(message.data, decisions)))
 
         sandbox.node.create_subscription(String, "gait_actual", on_gait, LATCHED)
         logger, selector = (sandbox.start(name, parameters) for name in ("logger", "selector"))
@@ -64,3 +71,11 @@ def walk(
             if process.returncode:
                 raise DroGaitError(sandbox.output(name).strip().rpartition("\n")[2])
     return read_all([dataset], settings).log
+
+
+def _why(gait: str, decisions: list[DiagnosticArray]) -> tuple[str, float | None]:
+    """Returns the reason and the estimated shift of the latest decision for `gait`."""
+    for values in map(values_of, reversed(decisions)):
+        if values["gait"] == gait:
+            return values["reason"], float(values["shift"]) if values.get("shift") else None
+    return "", None
