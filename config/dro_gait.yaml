@@ -1,8 +1,8 @@
-# Settings of all three nodes, and of the command line (--config). Every value is the default.
+# Settings of all the nodes, and of the command line (--config). Every value is the default.
 /**:
   ros__parameters:
     # The robot
-    terrains: [sand, gravel, mud, rock]  # 2 to 12 classes, in the order of the `terrain` topic
+    terrains: [sand, gravel, mud, rock]  # up to 12 classes, in the order of the `terrain` topic
     # context: [speed, slope]            # up to 4 numbers, each on the topic context/<name>
     # gaits: [crawl, trot, high_step]    # up to 32; if unset, those of the data or the policy
     safe_gait: crawl
@@ -71,7 +71,7 @@
     outcomes:
       energy:                            # cost of transport, J/(N m)
         weight: 1.0
-      tilt:                              # peak angle from upright, rad
+      tilt:                              # peak angle from the slope, rad
         limit: 0.6
         # penalty: 150.0                 # in the unit of the cost; if set, it wins over fall_cost
       # duration: {weight: 0.2}          # prices a second of walking

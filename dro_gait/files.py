@@ -14,7 +14,8 @@ EXAMPLE_RULES = EXAMPLE_LOG.with_name("rules.csv")
 
 def full_path(path: str | os.PathLike[str]) -> Path:
     """Returns the absolute form of a path, with `~` expanded."""
-    return Path(path).expanduser().absolute()
+    # `Path.expanduser` would raise on a name such as `~$walks.csv`, which Excel leaves behind.
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
 def policy_path(named: str, namespace: str = "") -> Path:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from dro_gait.cli.options import add_commands
 from dro_gait.cli.output import progress_bar
-from dro_gait.config import Settings
+from dro_gait.config import CHOICES, Settings
+from dro_gait.errors import DroGaitError
 from dro_gait.files import full_path
 from dro_gait.text import table
 
@@ -21,6 +22,9 @@ def fit(options: Namespace) -> None:
     from dro_gait.perception.backbone import Backbone, pretrained_weights
     from dro_gait.storage.examples import read_examples
 
+    # A slip such as `-o walks.db` must not cost anyone their data.
+    if options.output.suffix != ".npz":
+        raise DroGaitError(f"the model {options.output} needs a name that ends in .npz")
     settings = Settings.load(options.config) if options.config else Settings()
     photos = read_examples(options.examples, settings)
     weights = pretrained_weights(options.backbone)
@@ -74,4 +78,4 @@ def add_arguments(terrain: ArgumentParser) -> None:
     classifying.add_argument("model", type=full_path, metavar="MODEL", help="from `terrain fit`")
     classifying.add_argument("images", type=Path, nargs="+", metavar="IMAGE", help="photos")
     for command in (fitting, classifying):
-        command.add_argument("--device", choices=("auto", "cpu", "cuda"), help="default: auto")
+        command.add_argument("--device", choices=CHOICES["camera_device"], help="default: auto")

@@ -71,9 +71,10 @@ class _Loader(yaml.SafeLoader):
 
 
 def _entries(path: Path) -> Parameters:
+    text = read_text(path)
     try:
-        tree = yaml.load(read_text(path), _Loader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
+        tree = yaml.load(text, _Loader) or {}
+    except (yaml.YAMLError, RecursionError, ValueError) as error:  # A ValueError is a bad date.
         raise DroGaitError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
     if not isinstance(tree, Mapping):
         raise DroGaitError(f"{path} must hold keys under `/**` and `ros__parameters`")

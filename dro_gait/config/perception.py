@@ -13,6 +13,7 @@ GEOMETRY = ("slope", "incline", "roughness", "step_height")
 GROUND_AHEAD = (0.25, 0.5, 0.75, 1.0)
 """The middle of an image's lower half, where a forward camera sees the robot's path."""
 _MAX_CELLS = 250_000
+"""A strip of 5 m by 5 m in the finest cells. A larger one was not given in metres."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,11 @@ class LabelSettings(ObservationSettings):
     labels_region: tuple[float, ...] = setting(
         GROUND_AHEAD, values.vector(4, values.share), "Left, top, right, bottom of the ground"
     )
+
+    @property
+    def terrain_role(self) -> str:
+        """The default name of the topic on which the ground's classes arrive."""
+        return "terrain" if self.terrain_source == "fractions" else "labels"
 
     def problems(self) -> Iterator[str]:
         """Yields a message for each way in which these settings contradict one another."""
@@ -49,9 +55,7 @@ class CameraSettings(Group):
     )
     camera_rate: float = setting(5.0, values.number(0.1), "Frames classified, at most (Hz)")
     camera_threads: int = setting(1, values.count, "CPU threads for a frame; 0 is every core")
-    camera_device: str = setting(
-        "auto", values.choice(("auto", "cpu", "cuda")), "Where the backbone runs"
-    )
+    camera_device: str = one_of(("auto", "cpu", "cuda"), "Where the backbone runs")
 
     def problems(self) -> Iterator[str]:
         """Yields a message for each way in which these settings contradict one another."""

@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from dro_gait.config import parameter_file, values
-from dro_gait.config.adapt import AdaptSettings
 from dro_gait.config.command import CommandSettings
 from dro_gait.config.nodes import NodeSettings
 from dro_gait.config.parameter_file import flatten
 from dro_gait.config.perception import PerceptionSettings
-from dro_gait.config.recording import RecordingSettings
 from dro_gait.config.serving import SelectorSettings
 from dro_gait.config.training import TrainingSettings
 from dro_gait.errors import DroGaitError
@@ -35,17 +33,12 @@ _SECTIONS = (
 )
 """A field whose name starts with one of these is nested: `explore_rate` is `explore.rate`."""
 _NESTED_KEYS = ("outcomes.energy.weight", "outcomes.tilt.limit", "outcome_radius.tilt")
+"""Common keys inside tables, which are suggested for a typo as the fields are."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(
-    NodeSettings,
-    CommandSettings,
-    SelectorSettings,
-    TrainingSettings,
-    RecordingSettings,
-    PerceptionSettings,
-    AdaptSettings,
+    NodeSettings, CommandSettings, SelectorSettings, TrainingSettings, PerceptionSettings
 ):
     """Every key of `config/dro_gait.yaml`, validated. `explore.rate` is `explore_rate` here.
 
@@ -90,9 +83,9 @@ class Settings(
                 given.setdefault(known[table], {})[key.removeprefix(f"{table}.")] = value
             else:
                 _unknown_key(key, [*known, *_NESTED_KEYS])
-        if (
-            given.get("command_type") or given.get("command_controller_manager")
-        ) and "safe_gait" not in given:
+        # A robot is never sent the default safe gait, which its owner did not choose.
+        commands_robot = given.get("command_type") or given.get("command_controller_manager")
+        if commands_robot and "safe_gait" not in given:
             raise DroGaitError("commanding a robot needs `gaits` and `safe_gait`: set both")
         return cls(**given)
 

@@ -16,6 +16,7 @@ from dro_gait.nodes.subscription import MatchingSubscription
 from dro_gait.recording.announcement import ANNOUNCEMENT, Announcement
 from dro_gait.recording.recorder import Recorder
 from dro_gait.recording.segment import Segment
+from dro_gait.recording.segmenter import MEASURED
 from dro_gait.recording.topics import Input, by_topic
 from dro_gait.storage.dataset import Writer
 from dro_gait.storage.records import Interruption, Records, Run, check_comparable
@@ -27,6 +28,7 @@ _CHECKPOINT = 1.0
 _MATCH = 0.5
 """How often publishers are looked for (s), which is about as long as discovery takes."""
 _FAST = ("imu", "joint_states", "power")
+"""These come at hundreds of hertz, so they are read in a batch at each tick."""
 
 
 class LoggerNode(BaseNode):
@@ -91,7 +93,10 @@ class LoggerNode(BaseNode):
         for subscription in self._subscribed.values():
             subscription.drain()
         self._unwritten += recorder.take(now)
-        self._store(now)
+        if problem := self._unmeasured_outcomes():
+            self.fail(problem)
+        else:
+            self._store(now)
         self._explain()
 
     def status(self) -> Status:
@@ -132,6 +137,18 @@ class LoggerNode(BaseNode):
             if text not in self._explained:
                 self._explained.add(text)
                 self.get_logger().warning(text)
+
+    def _unmeasured_outcomes(self) -> str:
+        """Returns why no row of this run could ever be written, or nothing."""
+        settings, recorder = self.settings, self._recorder
+        if recorder.settled and recorder.source == "telemetry":
+            for name in (*settings.weights, *settings.limits):
+                if name not in MEASURED:
+                    return (
+                        f"the cost needs `{name}`, which telemetry does not give: "
+                        f"publish it on `outcome`, or remove `outcomes.{name}`"
+                    )
+        return ""
 
     def _check_dataset(self) -> None:
         """Refuses a dataset of another energy source now, and not at the walk's first row."""

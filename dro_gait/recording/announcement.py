@@ -41,9 +41,8 @@ class Announcement(NamedTuple):
 
     def fill_in(self, settings: Settings) -> Settings:
         """Returns `settings` with the logger's values wherever the user has left the default."""
-        if (
-            classes := tuple(self.parameters.get("terrains", settings.terrains))
-        ) != settings.terrains:
+        classes = tuple(self.parameters.get("terrains", settings.terrains))
+        if classes != settings.terrains:
             raise DroGaitError(
                 f"it was logged with other classes: set `terrains` to {list(classes)}"
             )

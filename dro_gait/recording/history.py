@@ -23,7 +23,7 @@ def no_terrain(settings: LabelSettings) -> Problem:
     """Returns the problem of a segment on unknown ground."""
     streams = [f"context/{name}" for name in settings.context]
     if len(settings.terrains) > 1:
-        streams.insert(0, "terrain" if settings.terrain_source == "fractions" else "labels")
+        streams.insert(0, settings.terrain_role)
     cause = "".join(f"or `{name}` " for name in streams[1:]) + "was silent, unusable or yet to come"
     fix = "publish it steadily, and check `terrain_timeout` and `look_ahead`"
     return Problem("no terrain", streams[0], cause, fix)

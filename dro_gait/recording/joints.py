@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dro_gait.arrays import Floats
+from dro_gait.arrays import LARGEST_MEASUREMENT, Floats
 from dro_gait.config.recording import EnergySettings
 from dro_gait.recording.clock import MAX_GAP, Clock, SampleBuffer, stamp_of
 from dro_gait.recording.fields import Field, full_type
@@ -163,7 +163,7 @@ class JointPower:
                 self._findings.note(_DIFFERENCED)
         if wanted:
             power, speed = power[:wanted], speed[:wanted]
-        known = power < 1e15
+        known = power < LARGEST_MEASUREMENT
         if not known.all() or not heard:
             if problem := self._problem(heard, known, speed):
                 return Power(math.nan, problem, stepping=bool((speed > _STEPPING).any()))

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from dro_gait.arrays import LARGEST_MEASUREMENT
 from dro_gait.config import ROW_COLUMNS, column_name, spelled_as
 from dro_gait.config.cost import CostSettings
 from dro_gait.config.recording import GaitActualSettings
@@ -69,10 +70,11 @@ def read_decision(message: Any, time: float, settings: RobotSettings) -> LoggedD
         context = [float(values[f"context/{name}"]) for name in settings.context if terrain]
     except (KeyError, ValueError):
         raise DroppedError(_MALFORMED) from None
+    has_context = all(abs(number) < LARGEST_MEASUREMENT for number in context)
     return LoggedDecision(
         time,
         None if gait is None else _listed_gait(gait, "decision", settings),
-        fractions_of(terrain, settings) if math.isfinite(sum(context)) else None,
+        fractions_of(terrain, settings) if has_context else None,
         propensity if gait and 0 < propensity <= 1 else None,
         tuple(context),
         shift if math.isfinite(shift) else None,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dro_gait.arrays import LARGEST_MEASUREMENT
 from dro_gait.config.recording import EnergySettings
 from dro_gait.recording.clock import Clock, SampleBuffer, stamp_of
 from dro_gait.recording.fields import Field, full_type
@@ -60,7 +61,7 @@ class MeteredPower:
     def take(self, cell: int) -> Power:
         """Returns the power during one step. Exactly zero is a field that was not filled in."""
         samples = self.buffers[0].take(cell)
-        if known := [sample for sample in samples if 0 < abs(sample) < 1e15]:
+        if known := [sample for sample in samples if 0 < abs(sample) < LARGEST_MEASUREMENT]:
             return Power(math.fsum(known) / len(known))
         if not samples:
             return Power(math.nan, silent("no energy", self._role))

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
+from dro_gait.arrays import LARGEST_MEASUREMENT
 from dro_gait.config.recording import RecordingSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.recording import messages, power
@@ -266,7 +267,7 @@ class Recorder:
         self._note("terrain", terrain, arrival)
 
     def _on_number(self, name: str, message: Any, arrival: float) -> None:
-        self._note(name, message.data if math.isfinite(message.data) else None, arrival)
+        self._note(name, message.data if abs(message.data) < LARGEST_MEASUREMENT else None, arrival)
 
     def _note(self, name: str, value: Any, arrival: float) -> None:
         if not (self.settled and self.source == "telemetry"):

@@ -18,6 +18,8 @@ from dro_gait.recording.segment import Segment
 from dro_gait.recording.signals import NO_ODOMETRY, Step
 
 GRAVITY = 9.80665
+MEASURED = ("energy", "tilt", "duration", "distance")
+"""The outcomes that telemetry gives, beside the flags `fell` and `stuck`."""
 STILL = 2.0
 """A robot that takes longer than this over a chord, and is not trying, is standing (s)."""
 SHORTEST = 0.25

@@ -1,1 +1,1 @@
-"""Logs of segments: joined from streams, stored in SQLite, read from tables."""
+"""Reads and writes logs of segments, as datasets, tables and bags."""

@@ -15,12 +15,13 @@ from dro_gait.perception import SENSOR_TYPES
 from dro_gait.perception.images import decode_image, open_photo, region_box, shrink
 from dro_gait.storage.bags import decoding, topics
 from dro_gait.storage.bags.bag import Bag, find_bags, is_bag
-from dro_gait.storage.bags.contents import survey
+from dro_gait.storage.bags.contents import list_contents
 from dro_gait.storage.bags.unpacking import Opener, unpacking_once
 
 MOST_EXAMPLES = 40
 """Used of each class, evenly spaced. It keeps a fit of twelve classes to about a minute."""
 _BAG_FRAMES = 15
+"""Taken from one bag at most, since its frames are alike and other bags need room too."""
 _UNREADABLE_PHOTOS = (".heic", ".heif", ".avif", ".dng")
 _LITTER = (".", "__MACOSX", "@eaDir")
 """What file managers leave among photos."""
@@ -83,10 +84,9 @@ def _images_in(folder: Path, settings: PerceptionSettings) -> Iterator[tuple[Pat
 def _frames(
     bag: Bag, open_file: Opener, count: int, settings: PerceptionSettings
 ) -> Iterator[Image.Image]:
-    found = survey(bag, open_file=open_file).topics
-    if not (
-        name := topics.cast(found.values(), {"image": SENSOR_TYPES["image"]}, settings).get("image")
-    ):
+    found = list_contents(bag, open_file=open_file).topics
+    roles = topics.find_roles(found.values(), {"image": SENSOR_TYPES["image"]}, settings)
+    if not (name := roles.get("image")):
         raise DroGaitError("no topic of camera images: name it in `topics.image`, with --config")
     wanted, position = _spaced(found[name].messages, count), 0
     for file in bag.files:
@@ -94,8 +94,7 @@ def _frames(
             decode, kind = decoding.decoder(found[name], storage.is_ros1)
             for *_, data in storage.messages([name]):
                 if position in wanted:
-                    data = decoding.unpack(data) if decoding.is_packed(data) else data
-                    image = decode_image(decode(data, kind))
+                    image = decode_image(decode(decoding.unpack(data), kind))
                     yield shrink(image.crop(region_box(image, settings.camera_region)))
                 position += 1
 

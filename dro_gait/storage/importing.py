@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from dro_gait.config import Settings
+from dro_gait.config.cost import CostSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.parallel import Workers
 from dro_gait.progress import Progress
@@ -58,7 +59,7 @@ def import_into(
     return Imported(output, len(known.log), read, tuple(known.tilt_remarks()))
 
 
-def store(output: Path, whole: Records, added: Sequence[Records], settings: Settings) -> None:
+def store(output: Path, whole: Records, added: Sequence[Records], settings: CostSettings) -> None:
     """Appends `added` to a dataset, or rewrites a table with `whole`: its old rows and `added`."""
     if output.suffix != ".db":
         from dro_gait.storage.tables import logs
@@ -69,7 +70,7 @@ def store(output: Path, whole: Records, added: Sequence[Records], settings: Sett
             writer.append(Records.concatenate(fresh))
 
 
-def existing(output: Path, settings: Settings) -> Records | None:
+def existing(output: Path, settings: CostSettings) -> Records | None:
     """Reads a file that is to be added to, or returns None if it is yet to be made."""
     if output.suffix not in (".db", ".csv", ".parquet"):
         raise DroGaitError(f"{output} needs a name that ends in .db, .csv or .parquet")

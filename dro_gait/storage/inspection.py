@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dro_gait.config import Settings
+from dro_gait.config.cost import CostSettings
 from dro_gait.errors import DroGaitError
 from dro_gait.recording import cost
 from dro_gait.storage.bags.bag import Bag, find_bags, is_bag
@@ -26,12 +27,12 @@ def inspect(path: Path, settings: Settings) -> Facts:
 
 
 def _of_bag(bag: Bag, settings: Settings) -> Facts:
-    from dro_gait.storage.bags.contents import plan, survey
+    from dro_gait.storage.bags.contents import list_contents, plan
     from dro_gait.storage.bags.reading import read
     from dro_gait.storage.bags.unpacking import unpacking_once
 
     with unpacking_once() as open_file:
-        contents = survey(bag, count=True, open_file=open_file)
+        contents = list_contents(bag, count=True, open_file=open_file)
         facts: Facts = {
             "path": str(bag.path),
             "messages_read": contents.messages_read,
@@ -53,7 +54,7 @@ def _of_bag(bag: Bag, settings: Settings) -> Facts:
     return facts
 
 
-def _of_records(records: Records, settings: Settings) -> Facts:
+def _of_records(records: Records, settings: CostSettings) -> Facts:
     log = records.log
     energy, fell = log.outcomes["energy"], cost.fell(log.outcomes, settings)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dro_gait.arrays import Floats, Indices, Mask
+from dro_gait.arrays import LARGEST_MEASUREMENT, Floats, Indices, Mask
 from dro_gait.config import MAX_GAITS, column_name
 from dro_gait.config.cost import CostSettings
 from dro_gait.config.robot import ObservationSettings
@@ -207,7 +207,8 @@ def checked_observations(
     context = np.empty((len(terrain), len(settings.context)))
     for column, name in enumerate(settings.context):
         context[:, column] = numbers.get(name, np.nan)
-        refuse(~(abs(context[:, column]) < 1e15), f"`{name}` is in `context`, and needs a number")
+        known = abs(context[:, column]) < LARGEST_MEASUREMENT
+        refuse(~known, f"`{name}` is in `context`, and needs a number")
     return fractions, context
 
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from dro_gait.arrays import Mask
-from dro_gait.storage.log import Labels
+from dro_gait.errors import DroGaitError
+from dro_gait.storage.log import Labels, Log
 from dro_gait.storage.records import Records
 
 _SHARED_PEAKS = 3
@@ -29,9 +30,8 @@ class Merger:
         """Adds records, and returns the part of them that was new."""
         # A table's rows can repeat only under their run's name, so most need no look at the rest.
         tables = all(run.origin == "table" for run in incoming.runs.values())
-        if (not tables or not self.runs.keys().isdisjoint(incoming.runs)) and (
-            known := self.whole()
-        ):
+        may_repeat = not (tables and self.runs.keys().isdisjoint(incoming.runs))
+        if may_repeat and (known := self.whole()):
             incoming = _news(incoming, known)
         self._parts.append(incoming)
         self.runs = {**incoming.runs, **self.runs}
@@ -41,7 +41,19 @@ class Merger:
         """Returns all that was added, or None if nothing was."""
         if len(self._parts) > 1:
             self._parts = [Records.concatenate(self._parts)]
+            _refuse_unknown_falls(self._parts[0].log)
         return self._parts[0] if self._parts else None
+
+
+def _refuse_unknown_falls(log: Log) -> None:
+    """Beside rows that tell of falls, those that do not would pass for steady ones."""
+    unknown = np.isnan(log.outcomes["fell"])
+    # A bare cost holds its own falls.
+    if not unknown.all() and (silent := unknown & np.isnan(log.outcomes["cost"])).any():
+        raise DroGaitError(
+            f"run {log.run.names[log.run.codes[silent.argmax()]]} has neither `tilt` nor `fell`, "
+            "and other runs do: add a `fell` column to its table, or keep it apart"
+        )
 
 
 def _news(incoming: Records, known: Records) -> Records:

@@ -67,11 +67,8 @@ def read_all(paths: Sequence[Path], settings: Settings, progress: Progress = sil
         check_comparable(merger.runs, settings, path)
     known = merger.whole()
     if not (known and len(known.log)):
-        why = (
-            "".join(f"; dropped {n} ({reason})" for reason, n in known.dropped.items())
-            if known
-            else ""
-        )
+        dropped = known.dropped.items() if known else ()
+        why = "".join(f"; dropped {count} ({reason})" for reason, count in dropped)
         raise DroGaitError(
             f"there are no rows in {', '.join(map(str, paths))}: log a walk first{why}"
         )

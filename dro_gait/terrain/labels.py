@@ -35,7 +35,7 @@ class TerrainReader:
     """Reads messages by their fields, so those of rclpy and those of a bag alike."""
 
     def __init__(self, settings: LabelSettings) -> None:
-        self.role = "terrain" if settings.terrain_source == "fractions" else "labels"
+        self.role = settings.terrain_role
         self.types = TYPES[settings.terrain_source]
         self.advice = (
             f"send the fractions of {', '.join(settings.terrains)}, or set `terrains`"

@@ -84,6 +84,7 @@ def test_files_as_people_write_them(tmp_path, text):
         ("/**: {ros__parameters: {mass: 3}}\nselector: {ros__parameters: {seed: 1}}", "`seed`"),
         ("/a/**: {ros__parameters: {mass: 3}}\n/b/**: {ros__parameters: {seed: 1}}", "/a and /b"),
         ("mass: [", "not valid YAML"),
+        ("robot: 2026-13-45", "not valid YAML"),
         ("/**:\n  mass: 3", "indented under `ros__parameters`"),
         (
             "logger_node: {ros__parameters: {mass: 1}}\ntrainer_node: {ros__parameters: {mass: 2}}",

@@ -62,6 +62,14 @@ def test_a_segment_open_at_a_kill_is_shown_and_not_trained_on(sandbox, tmp_path)
     assert dataset.count_rows(path) == 0
 
 
+def test_a_cost_that_telemetry_cannot_give_stops_the_logger_at_the_first_row(sandbox, tmp_path):
+    settings = {"dataset": str(tmp_path / "live.db"), "outcomes": {"slip": {"weight": 1.0}}}
+    process = sandbox.start("logger", settings)
+    player(sandbox, list(walk([FAST])))()
+    assert process.wait(10) == 1
+    assert "the cost needs `slip`" in sandbox.output("logger").splitlines()[-1]
+
+
 def doctor(sandbox, messages, meanwhile=lambda sent: None, seconds=1):
     play = player(sandbox, messages, best_effort(10), readers=0)
     command = [sys.executable, "-m", "dro_gait", "doctor", "--seconds", str(seconds)]

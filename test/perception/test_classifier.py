@@ -148,6 +148,7 @@ def test_litter_and_copies_among_the_photos_are_left_out(tmp_path):
     ("spoil", "arguments", "cause"),
     [
         (lambda: None, ["fit", "in/sand", "-o", "m.npz"], "must hold 2 to 12 folders"),
+        (lambda: None, ["fit", "in", "-o", "walks.db"], "needs a name that ends in .npz"),
         (lambda: Path("in/mud/0.png").unlink(), [], "mud needs two or more"),
         (lambda: Path("in/mud/a.heic").write_text("x"), [], "a.heic cannot be read as a photo"),
         (lambda: texture("mud", 0).save("in/sand/x.png"), [], "also an example of mud"),

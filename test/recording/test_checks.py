@@ -389,6 +389,14 @@ def test_a_robot_with_one_class_needs_no_terrain_topic():
     assert "no terrain: `context/slope`" in walk.log(settings, **streams | {"cost": None}).dropped
 
 
+def test_a_drivers_mark_for_no_reading_is_no_context():
+    def slope(tick):
+        return Message(data=3.4e38 if 200 <= tick < 220 else 0.2)
+
+    walk = Body().log({"context": ["slope"]}, **{"context/slope": slope})
+    assert walk["slope"] == pytest.approx([0.2] * 5)
+
+
 def test_the_shape_of_the_ground_ahead_waits_for_the_feet_and_other_context_does_not():
     def after(seconds):
         return lambda tick: Message(data=float(tick > seconds * RATE))

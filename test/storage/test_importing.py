@@ -37,6 +37,13 @@ def test_a_table_that_has_grown_adds_its_new_rows_and_keeps_equal_ones(run, tmp_
         assert f"Added {added} rows" in run("import", f"{rows}.csv", "-o", "walks.db")[1]
 
 
+def test_rows_that_say_nothing_of_falls_never_pass_for_steady_ones(run, tmp_path):
+    (tmp_path / "~$bare.csv").write_text("terrain,gait,energy,run\nsand,trot,1,monday")
+    assert run("import", "~$bare.csv", "-o", "walks.db")[0] == 0
+    status, _, error = run("import", EXAMPLE_LOG, "-o", "walks.db")
+    assert (status, "run monday has neither `tilt` nor `fell`" in error) == (1, True)
+
+
 def test_parquet_as_people_save_it(tmp_path):
     columns = {
         " Gait": pa.array(["trot", None, "Trot "]).dictionary_encode(),

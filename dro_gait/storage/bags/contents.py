@@ -35,11 +35,11 @@ class Contents:
     def announcement(self, settings: Settings) -> Announcement | None:
         """Returns the first announcement of the robot that `settings` names, if there is one."""
         announcing = [self.topics[name] for name in self.announcements]
-        name = topics.cast(announcing, {ANNOUNCEMENT: STRING}, settings).get(ANNOUNCEMENT)
+        name = topics.find_roles(announcing, {ANNOUNCEMENT: STRING}, settings).get(ANNOUNCEMENT)
         return self.announcements.get(name or "")
 
 
-def survey(bag: Bag, *, count: bool = False, open_file: Opener = opened) -> Contents:
+def list_contents(bag: Bag, *, count: bool = False, open_file: Opener = opened) -> Contents:
     """Lists what a bag holds. `count` reads every message, in place of the files' indexes."""
     contents = Contents()
     for file in bag.files:
@@ -71,23 +71,25 @@ def plan(contents: Contents, settings: Settings) -> tuple[dict[str, str], list[s
     settings = contents.settings(settings)
     recorder, available = Recorder(settings), list(contents.topics.values())
 
-    def cast(inputs: dict[str, Input]) -> dict[str, str]:
-        return topics.cast(available, {role: i.types for role, i in inputs.items()}, settings)
+    def topics_for(inputs: dict[str, Input]) -> dict[str, str]:
+        return topics.find_roles(available, {role: i.types for role, i in inputs.items()}, settings)
 
-    roles, reports = cast(recorder.situation()), cast(recorder.reports())
+    roles, reports = topics_for(recorder.situation()), topics_for(recorder.reports())
     if "decision" in roles:
         roles = {role: name for role, name in roles.items() if role in ("decision", "gait_actual")}
     recorder.expect(reports)
     if recorder.source == "telemetry":
-        roles |= cast(recorder.telemetry())
+        roles |= topics_for(recorder.telemetry())
     elif recorder.source in reports:
         roles[recorder.source] = reports[recorder.source]
     if contents.announcements:
-        roles |= topics.cast(available, {ANNOUNCEMENT: STRING}, settings)
+        roles |= topics.find_roles(available, {ANNOUNCEMENT: STRING}, settings)
     fed = derived(roles, settings)
-    roles |= topics.cast(available, {sensor: SENSOR_TYPES[sensor] for sensor in fed}, settings)
+    roles |= topics.find_roles(
+        available, {sensor: SENSOR_TYPES[sensor] for sensor in fed}, settings
+    )
     if "points" in roles:
-        roles |= cast({role: recorder.telemetry()[role] for role in ("odom", "imu")})
+        roles |= topics_for({role: recorder.telemetry()[role] for role in ("odom", "imu")})
     filled = [*roles, *(role for sensor in fed.keys() & roles.keys() for role in fed[sensor])]
     lacking = topics.lacking(filled, recorder.source, settings)
     instead = {role: f"{role} or {sensor}" for sensor in fed for role in fed[sensor]}
@@ -100,10 +102,7 @@ def _find_announcements(storage: Storage, contents: Contents) -> None:
         if named and topic.name not in contents.announcements:
             decode, kind = decoding.decoder(topic, storage.is_ros1)
             for *_, data in itertools.islice(storage.messages([topic.name]), 1):
-                text = decode(
-                    decoding.unpack(data) if decoding.is_packed(data) else data, kind
-                ).data
-                if announced := Announcement.parse(text):
+                if announced := Announcement.parse(decode(decoding.unpack(data), kind).data):
                     contents.announcements[topic.name] = announced
 
 

@@ -44,8 +44,13 @@ def is_packed(data: bytes) -> bool:
 
 
 def unpack(data: bytes) -> bytes:
-    """Returns a compressed message's bytes."""
-    return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+    """Returns a message's plain bytes, whether or not it was compressed."""
+    if not is_packed(data):
+        return data
+    try:
+        return zstandard.ZstdDecompressor().decompressobj().decompress(data)
+    except zstandard.ZstdError:
+        return data  # It fails to decode, and is counted like any other damaged message.
 
 
 @cache

@@ -20,7 +20,7 @@ from dro_gait.recording.segment import Segment
 from dro_gait.recording.topics import Handler, chained
 from dro_gait.storage.bags import decoding
 from dro_gait.storage.bags.bag import Bag
-from dro_gait.storage.bags.contents import Contents, compare_counts, plan, survey
+from dro_gait.storage.bags.contents import Contents, compare_counts, list_contents, plan
 from dro_gait.storage.bags.sensors import with_sensors
 from dro_gait.storage.bags.storage import Storage
 from dro_gait.storage.bags.unpacking import Opener, unpacking_once
@@ -43,10 +43,10 @@ def read(
 ) -> Records:
     """Returns the rows that the logger would have written.
 
-    `contents` saves a second survey, and that survey's `open_file` a second unpacking.
+    `contents` saves listing the bag again, and the `open_file` that listed it unpacking it again.
     """
     with nullcontext(open_file) if open_file else unpacking_once() as opener:
-        return _read(bag, settings, contents or survey(bag, open_file=opener), opener)
+        return _read(bag, settings, contents or list_contents(bag, open_file=opener), opener)
 
 
 def _read(bag: Bag, settings: Settings, contents: Contents, open_file: Opener) -> Records:
@@ -86,10 +86,7 @@ class _Playback:
         """Plays one file, and returns the number of its messages."""
         # Each route is [handler, decoder, type], and a new run replaces the handler in place.
         routes = self._routes = {
-            t.name: [
-                self._handler(t.name),
-                *decoding.decoder(t, storage.is_ros1),
-            ]
+            t.name: [self._handler(t.name), *decoding.decoder(t, storage.is_ros1)]
             for t in storage.topics
             if t.name in self._roles.values()
         }

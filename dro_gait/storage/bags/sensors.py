@@ -78,7 +78,8 @@ def _at_most(rate: float, handler: Handler) -> Handler:
 
     def handle(message: Any, arrival: float) -> None:
         nonlocal last
-        if last != (last := int(arrival * rate)):
+        if (period := int(arrival * rate)) != last:
+            last = period
             handler(message, arrival)
 
     return handle

@@ -12,7 +12,7 @@ _KNOWN_BY_TYPE = ("odom", "imu", "joint_states", "battery_state", "power", "imag
 """For these, the only topic of the right type will do, whatever its name."""
 
 
-def cast(
+def find_roles(
     topics: Collection[Topic], types: Mapping[str, tuple[str, ...]], settings: RobotSettings
 ) -> dict[str, str]:
     """Returns the topic's name for each role in `types` that the bag can fill."""
@@ -40,7 +40,7 @@ def cast(
 
 def lacking(roles: Collection[str], source: str, settings: RecordingSettings) -> list[str]:
     """Returns the roles that are missing from `roles`, and without which there can be no rows."""
-    ground = "terrain" if settings.terrain_source == "fractions" else "labels"
+    ground = settings.terrain_role
     # Each entry is a role, followed by those that can stand in for it.
     needed: list[tuple[str, ...]] = [(ground, "decision")] if len(settings.terrains) > 1 else []
     needed += [("gait", "decision", "gait_actual", "outcome")]

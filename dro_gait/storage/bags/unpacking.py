@@ -1,4 +1,4 @@
-"""Keeps a bag's compressed files unpacked between its survey and its playback."""
+"""Keeps a bag's compressed files unpacked from when they are listed until they are played."""
 
 import shutil
 import tempfile

@@ -16,7 +16,8 @@ from dro_gait.tools.doctor.listening import Graph, Topic
 
 _LEAST_RATES = {"odom": 5, "imu": 20, "joint_states": 20, "battery_state": 0.7, "power": 0.7}
 """The slowest usable rates (Hz). Slower joints or IMU miss the peaks within a gait cycle."""
-_SELF_ADAPTING = ("logger_node", "selector_node")
+_SELF_ADAPTING = ("logger_node", "selector_node", "terrain_node")
+"""These nodes match their QoS to whatever the publisher offers."""
 _COMMON = 0.3
 """A fault in a smaller share of the steps may be due to where the listening began or ended."""
 _SET_UP = ("no terrain", "too short", "no gait", "gap in odometry", "no decision")
@@ -44,7 +45,7 @@ def examine(graph: Graph, settings: Settings) -> Iterator[Finding]:
         if (is_read and topic.arrivals) or role not in graph.needed:
             own += [finding for stream, finding in streams if stream == role]
         if is_read and not own:
-            rate = sum(t >= graph.start for t in topic.arrivals) / (graph.end - graph.start)
+            rate = _rate(topic, graph)
             own = [Finding(topic.name, f"{rate:.3g} Hz" if rate else "has a publisher")]
         findings += own
     if graph.refusal:
@@ -58,9 +59,8 @@ _Fault = tuple[str, str]
 
 
 def _types(topic: Topic) -> Iterator[_Fault]:
-    for name in {end.topic_type for end in (*topic.publishers, *topic.subscribers)} - set(
-        topic.types
-    ):
+    found = {end.topic_type for end in (*topic.publishers, *topic.subscribers)}
+    for name in sorted(found.difference(topic.types)):
         yield f"it has the type {name}", f"use {topic.types[0]}"
 
 
@@ -85,15 +85,16 @@ def _flow(role: str, topic: Topic, graph: Graph, settings: ObservationSettings) 
         )
         return
     times = [graph.start, *(t for t in topic.arrivals if t >= graph.start), graph.end]
-    rate, gap = (
-        (len(times) - 2) / (graph.end - graph.start),
-        max(b - a for a, b in itertools.pairwise(times)),
-    )
+    rate, gap = _rate(topic, graph), max(b - a for a, b in itertools.pairwise(times))
     if role in _LEAST_RATES:
         if rate < 0.9 * _LEAST_RATES[role]:
             yield f"it comes at {rate:.3g} Hz", f"publish it at {_LEAST_RATES[role]} Hz or more"
     elif role not in ("outcome", "cost", "gait_actual") and gap >= settings.terrain_timeout:
         yield f"it was silent for {gap:.1f} s", "publish it more often, or raise `terrain_timeout`"
+
+
+def _rate(topic: Topic, graph: Graph) -> float:
+    return sum(time >= graph.start for time in topic.arrivals) / (graph.end - graph.start)
 
 
 def _streams(graph: Graph) -> Iterator[tuple[str, Finding]]:
