@@ -52,7 +52,10 @@ class Comparison:
         self.seen_share = seen_share(source, problem) if isinstance(source, Policy) else 0.0
         self._optimism = 0.0
         if isinstance(source, Policy) and self.seen_share and self.has_intervals:
-            self._optimism = math.sqrt(self.seen_share) * self._learner_optimism(source)
+            optimism = math.sqrt(self.seen_share) * self._learner_optimism(source)
+            # No difference is charged more than the policy's own cost is.
+            own = self._interval(self.policy.totals, self.policy.occupancy, False)
+            self._optimism = min(optimism, (own.high - own.low) / 4) if own else 0.0
 
     def contender(self, name: str, choose: Chooser, rows: Tensor | None = None) -> Contender:
         """Estimates a way of choosing. `rows` stands in for its choice on each logged row."""

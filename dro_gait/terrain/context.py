@@ -27,6 +27,8 @@ class Ranges:
         if not names:
             return NO_CONTEXT
         ends = np.quantile(context, [_TRIMMED, 1 - _TRIMMED], axis=0)
+        # A rare flag, such as stairs, would be trimmed away whole.
+        ends = np.where(ends[0] < ends[1], ends, [context.min(0), context.max(0)])
         for name, low, high in zip(names, *ends, strict=True):
             if low == high:
                 raise DroGaitError(

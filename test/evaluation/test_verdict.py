@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from dro_gait import evaluate, train
+from dro_gait.evaluation.comparison import Comparison
 from dro_gait.files import EXAMPLE_LOG
 
 GAITS = np.array(["crawl", "pace", "trot"])
@@ -88,6 +89,14 @@ def test_a_policy_that_runs_one_gait_costs_what_that_gait_does():
     result = evaluate(only_crawl, **log)
     assert result.seen_share == 1
     assert result.held_out_cost == result.fixed[0].held_out_cost
+
+
+def test_no_difference_is_charged_more_optimism_than_the_policy_s_own_cost(monkeypatch):
+    monkeypatch.setattr(Comparison, "_learner_optimism", lambda *_: 100.0)
+    result = judged(walks(300))
+    for fixed in result.fixed:
+        apart = result.held_out_cost.estimate - fixed.held_out_cost.estimate
+        assert fixed.held_out_difference.estimate <= apart + 1e-9
 
 
 def test_runs_of_one_gait_are_named_as_confounding():

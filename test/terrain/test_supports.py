@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from dro_gait import DroGaitError
+from dro_gait.terrain.context import Ranges
 from dro_gait.terrain.fractions import fault, normalise
 from dro_gait.terrain.lattice import Lattice
 from dro_gait.terrain.scatter import Scatter
@@ -68,6 +70,14 @@ def test_mixtures_are_located_within_a_step(classes):
 def test_scatter_locates_the_nearest_point():
     points, rows = mixtures(6, 700)[:700], mixtures(6, 2000)[1000:]
     assert (Scatter(points).locate(rows) == squared_distance(rows, points).argmin(1)).all()
+
+
+def test_a_rare_context_keeps_its_range_and_a_constant_one_is_refused():
+    stairs, speed = np.arange(400) == 7, np.append(np.linspace(0, 1, 399), 1000)
+    ranges = Ranges.of(np.column_stack([stairs, speed]), ["stairs", "speed"])
+    np.testing.assert_allclose(ranges.ends, [[0, 0], [1, 1]], atol=0.01)
+    with pytest.raises(DroGaitError, match="`stairs` is 0 all through"):
+        Ranges.of(np.zeros((400, 1)), ["stairs"])
 
 
 @pytest.mark.parametrize("classes", [5, 12])
