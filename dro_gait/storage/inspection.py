@@ -59,8 +59,8 @@ def _of_records(records: Records, settings: CostSettings) -> Facts:
     energy, fell = log.outcomes["energy"], cost.fell(log.outcomes, settings)
 
     def counts(rows: Any) -> Facts:
-        falls, typical = int(fell[rows].sum()), _median(energy[rows])
-        return {"rows": len(rows), "falls": falls, "typical_energy": typical}
+        falls = None if np.isnan(log.outcomes["fell"][rows]).all() else int(fell[rows].sum())
+        return {"rows": len(rows), "falls": falls, "typical_energy": _median(energy[rows])}
 
     gaits = {name: counts(rows) for name, rows in log.gait.groups().items()}
     usual = np.array([about["typical_energy"] or np.nan for about in gaits.values()])

@@ -112,6 +112,8 @@ class Records:
 
     def tilt_remarks(self) -> Iterator[str]:
         """Yields a warning if these rows mix tilt from the slope with tilt from gravity."""
+        if not len(self.log):
+            return
         runs = [self.runs[name] for name in self.log.run.names]
         rows = np.bincount(self.log.run.codes, minlength=len(runs))
         old = rows @ np.array([run.tilt_from_gravity for run in runs], bool)

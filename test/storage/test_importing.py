@@ -40,8 +40,18 @@ def test_a_table_that_has_grown_adds_its_new_rows_and_keeps_equal_ones(run, tmp_
 def test_rows_that_say_nothing_of_falls_never_pass_for_steady_ones(run, tmp_path):
     (tmp_path / "~$bare.csv").write_text("terrain,gait,energy,run\nsand,trot,1,monday")
     assert run("import", "~$bare.csv", "-o", "walks.db")[0] == 0
+    assert json.loads(run("inspect", "walks.db", "--json")[1])["gaits"]["trot"]["falls"] is None
     status, _, error = run("import", EXAMPLE_LOG, "-o", "walks.db")
     assert (status, "run monday has neither `tilt` nor `fell`" in error) == (1, True)
+
+
+@pytest.mark.parametrize("output", ["walks.db", "walks.csv"])
+def test_a_table_with_only_a_header_has_no_rows(run, tmp_path, output):
+    (tmp_path / "empty.csv").write_text(HEADER)
+    (tmp_path / "one.csv").write_text(HEADER + "\n1,0,0,0,trot,1,0.1")
+    assert "0 rows" in run("inspect", "empty.csv")[1]
+    assert "no rows to import" in run("import", "empty.csv", "-o", output)[2]
+    assert "Added 1 rows" in run("import", "empty.csv", "one.csv", "-o", output)[1]
 
 
 def test_parquet_as_people_save_it(tmp_path):
