@@ -57,8 +57,7 @@ def train_files(
     comparison = Comparison(policy, problem)
     fixed, ruled = fixed_gaits(comparison), rules_contender(comparison, baseline)
     named = {"Policy": comparison.policy} | ({"Rules": ruled} if ruled else {})
-    if rivals := [gait for gait in fixed if gait.is_rival]:
-        best = min(rivals, key=lambda gait: gait.direct.nominal_cost)
+    if (best := comparison.best_fixed(fixed)).is_rival:
         named[f"Best fixed gait ({best.name})"] = best
     lines = [
         f"Wrote policy {policy.id} to {output}",

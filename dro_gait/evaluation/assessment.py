@@ -59,7 +59,7 @@ class Evaluation(Scores):
     worst_cases: dict[float, float]
     """The worst-case cost with all radii multiplied by each key."""
     best_fixed: Baseline
-    """The gait with the lowest worst case, of those that are rivals."""
+    """The cheapest gait, of those that are rivals."""
     fixed: list[Baseline]
     non_robust: Baseline
     """What `erm` would choose, on these rows."""
@@ -97,7 +97,8 @@ def assess(
     problem = worst.problem
     comparison, log = Comparison(source, problem), problem.log
     fixed = fixed_gaits(comparison)
-    ruled = rules_contender(comparison, rules or getattr(source, "baseline", None))
+    rules = rules or getattr(source, "baseline", None)
+    ruled = rules_contender(comparison, None if rules == source else rules)
     choice = cheapest(problem.outlook.forecast.nominal, problem.outlook.allowed).numpy(force=True)
     erm = comparison.contender("erm", tabular(choice, problem), comparison.non_robust_rows())
     unknown, scored = int(np.isnan(log.propensity).sum()), []
@@ -123,7 +124,7 @@ def assess(
         )
 
     verdict, gaits = judge(comparison, fixed, ruled), list(map(baseline, fixed))
-    rivals = [gait for gait in gaits if gait.is_rival]
+    best = comparison.best_fixed(fixed).name
     return Evaluation(
         **scores(comparison.policy),
         deploy=verdict.answer == "yes",
@@ -131,7 +132,7 @@ def assess(
         fall_penalty=problem.terms.fall_penalty,
         radii=problem.radii,
         worst_cases={k: worst.bound(comparison.policy.choose, k) for k in RADIUS_SCALES},
-        best_fixed=min(rivals or gaits, key=lambda gait: gait.worst_case_cost),
+        best_fixed=next(gait for gait in gaits if gait.name == best),
         fixed=gaits,
         non_robust=baseline(erm),
         rules=baseline(ruled) if ruled else None,

@@ -1,6 +1,7 @@
 """Compares a policy with other ways of choosing gaits, on the same logged runs."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -85,6 +86,15 @@ class Comparison:
         # A policy that runs one gait everywhere costs what that gait does.
         chooses = contender is self.policy and int(contender.occupancy.any(1).sum()) > 1
         return self._interval(contender.totals, contender.occupancy, chooses)
+
+    def expected_cost(self, contender: Contender) -> float:
+        """Returns a contender's doubly robust cost, or with too few runs the model's."""
+        held_out = self.cost(contender)
+        return held_out.estimate if held_out else contender.direct.nominal_cost
+
+    def best_fixed(self, fixed: Sequence[Contender]) -> Contender:
+        """Returns the cheapest of these gaits, and a rival if any is one."""
+        return min(fixed, key=lambda gait: (not gait.is_rival, self.expected_cost(gait)))
 
     def difference(self, other: Contender) -> Interval | None:
         """Returns the policy's cost less the other's, or None if there are too few runs."""

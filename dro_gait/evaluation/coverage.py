@@ -9,9 +9,11 @@ from dro_gait.evaluation.doubly_robust import gait_shares
 from dro_gait.training.problem import Problem, mask, table
 
 _NEARLY_PURE = 0.75
+"""A gait that has met this much of a class is not listed as having missed it."""
 _EXPECTED_ROWS = 5
 """A run that should hold this many rows of a gait lacks it by chance in under 1% of logs."""
 _LACKING = 0.1
+"""A run with under this share of the rows that it should hold counts as lacking the gait."""
 
 
 @dataclass(frozen=True)

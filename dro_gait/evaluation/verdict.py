@@ -89,8 +89,12 @@ def _answer(
 ) -> tuple[str, str, float]:
     """The answer, its headline, and the further rows that would settle it or else 0."""
     ours, rows = comparison.policy.direct, len(comparison.problem.log)
+    limit, chance = comparison.problem.settings.max_fall_rate, ours.fall_chance or 0
+    # The lower limit, taken as far under the estimate as the upper one is over it.
+    if 2 * chance - (ours.fall_chance_high or 0) > limit:
+        return "no", "No: it falls too often.", 0
     if not comparison.has_intervals:
-        headline = "Not yet: there are too few runs to tell. Log as much again on other days."
+        headline = "Not yet: there are too few runs to tell. Log more on other days."
         return "unsure", headline, max(rows, _rows_to_clear_limit(comparison))
     if not (hardest and (gap := hardest.gap)):
         return "unsure", "Cannot tell: no one gait was tried on all the logged ground.", 0
@@ -102,12 +106,14 @@ def _answer(
         return "no", f"No: it gains nothing over {hardest.name}.", 0
     if gap.high >= 0:
         headline = f"Not yet: the log shows no gain over {hardest.name}."
-        return "unsure", headline, _rows_to_tell(gap, rows, scale)
-    gain, limit = f"it is cheaper than {hardest.name}", comparison.problem.settings.max_fall_rate
+        return (
+            "unsure",
+            headline,
+            max(_rows_to_tell(gap, rows, scale), _rows_to_clear_limit(comparison)),
+        )
+    gain = f"it is cheaper than {hardest.name}"
     if (ours.fall_chance_high or 0) <= limit:
         return "yes", f"Yes: {gain}.", 0
-    if (ours.fall_chance or 0) >= limit:
-        return "no", f"No: {gain}, but it falls too often.", 0
     return (
         "unsure",
         f"Not yet: {gain}, but it may fall too often.",
@@ -166,8 +172,8 @@ def _warnings(comparison: Comparison) -> Iterator[str]:
 
 def _against(comparison: Comparison, other: _Rival) -> str:
     rival, name, gap = other.contender, other.name, other.gap
-    held_out = comparison.cost(rival)
-    scale = abs(held_out.estimate if held_out else rival.direct.nominal_cost) or 1.0
+    # With only falls priced, a log that happens to hold none would give a scale of nothing.
+    scale = max(abs(comparison.expected_cost(rival)), abs(rival.direct.nominal_cost) / 2) or 1.0
     if not gap:
         change = (comparison.policy.direct.nominal_cost - rival.direct.nominal_cost) / scale
         return f"By the model alone, it costs {_compared(change)} {name}."
@@ -207,8 +213,11 @@ def _rows_to_tell(gap: Interval, rows: int, scale: float) -> float:
 
 
 def _rows_to_clear_limit(comparison: Comparison) -> float:
+    """The rows that would show on which side of the limit it lies, to within half the limit."""
     ours, limit = comparison.policy.direct, comparison.problem.settings.max_fall_rate
-    if ours.fall_chance is None or ours.fall_chance_high is None or ours.fall_chance >= limit:
+    if ours.fall_chance is None or (high := ours.fall_chance_high or 0) <= limit or not limit:
         return 0.0
-    excess = (ours.fall_chance_high - ours.fall_chance) / (limit - ours.fall_chance)
-    return len(comparison.problem.log) * max(excess**2 - 1, 0.25)
+    excess = (high - ours.fall_chance) / max(abs(limit - ours.fall_chance), limit / 2)
+    # By the rule of three, no fewer rows than the last term can clear a limit.
+    rows = len(comparison.problem.log)
+    return max(rows * (excess**2 - 1), rows / 4, 3 / limit - rows)

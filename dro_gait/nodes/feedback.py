@@ -8,7 +8,6 @@ from typing import Any
 
 from dro_gait.nodes.base import BaseNode
 from dro_gait.nodes.subscription import MatchingSubscription
-from dro_gait.recording.join import holds_fall
 from dro_gait.recording.messages import read_outcome
 from dro_gait.recording.problems import DroppedError
 from dro_gait.recording.recorder import Recorder
@@ -43,6 +42,7 @@ class Feedback:
         self._reporting = False
         self._match_at = self._distance = 0.0
         self._odometry_heard, self._reported_fall = 0, False
+        self._failures = ReportedFailures(node.settings)
         self._state = ""
         self._explained: set[str] = set()
         self._follow_needs()
@@ -120,6 +120,6 @@ class Feedback:
                 outcomes = {"cost": message.data}
             else:
                 outcomes = dict(read_outcome(message, 0.0, self._settings).outcomes)
-            self._reported_fall = holds_fall(outcomes, self._settings)
+            self._reported_fall = self._failures.shown_by(outcomes)
             self._selector.hear_fall(self._recorder.fallen or self._reported_fall)
             self._selector.end_segment()

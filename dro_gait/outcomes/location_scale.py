@@ -18,7 +18,9 @@ The spread may well double or halve across the terrains, and mostly does so for 
 _DISPERSION = 5.0
 """The variance of a squared residual over its squared mean: 2 if normal, 5 if exponential tails."""
 _ROUNDS = 3
+"""The first starts from a guess at the variance, and the second from a rough shape of it."""
 _BINS = 24
+"""They span 27 deviations either way, and are a third of one wide in the middle."""
 
 
 class Estimate(NamedTuple):

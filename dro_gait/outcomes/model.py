@@ -20,7 +20,9 @@ _OFFSETS = (0.02, 0.1, 0.3, 1.0, 10.0)
 _FLAT_ON_ITS_BACK = 1.25
 """Beyond this many times the limit, tilt tells how the robot landed and not how it walked."""
 _NUDGE = 1e-3
+"""The step of a finite difference, far shorter than the length scale of any surface."""
 _SITE_ROWS = 2**14
+"""As many as the sample of the log that they are compared with."""
 
 
 @dataclass(frozen=True)
@@ -103,9 +105,8 @@ def fit_outcome_model(terms: CostTerms, cells: Cells, basis: Basis) -> OutcomeMo
         if term.values is not None:
             margins, knee = _margins(name, term, cells)
             outcomes[name] = fit = fit_location_scale(margins, cells, basis)
-            if (
-                knee is not None
-            ):  # A radius is in radians, and so is the noise that it is taken from.
+            if knee is not None:
+                # A radius is in radians, and so is the noise that it is taken from.
                 scales = fit.sample.scale * (fit.sample.mean / knee).exp()
                 outcomes[name] = replace(fit, noise=scales.square().mean().sqrt())
             tail = fit_tail(fit.residuals[cells.sample], -fit.sample.mean / fit.sample.scale)

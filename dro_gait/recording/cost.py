@@ -4,14 +4,11 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from dro_gait.arrays import Floats, Mask
+from dro_gait.arrays import LARGEST_MEASUREMENT, Floats, Mask
 from dro_gait.config import FLAGS
 from dro_gait.config.cost import CostSettings
 
 Outcomes = Mapping[str, Floats]
-
-_BARE_FALL = 20.0
-"""A bare cost this high is taken for a fall if no penalty is set: ten times a usual energy."""
 
 
 def fell(outcomes: Outcomes, settings: CostSettings) -> Mask:
@@ -24,11 +21,6 @@ def failed(outcomes: Outcomes, settings: CostSettings) -> Mask:
     """Returns the rows that pay the penalty of a fall: those that fell or got stuck."""
     failures: Mask = fell(outcomes, settings) | (outcomes["stuck"] == 1)
     return failures
-
-
-def bare_cost_is_fall(cost: float, settings: CostSettings) -> bool:
-    """Returns whether a cost that comes with no outcomes is as high as the penalty of a fall."""
-    return cost >= settings.outcomes["tilt"].get("penalty", _BARE_FALL) > 0
 
 
 def lacking(outcomes: Outcomes, settings: CostSettings) -> dict[str, Mask]:
@@ -44,7 +36,10 @@ def lacking(outcomes: Outcomes, settings: CostSettings) -> dict[str, Mask]:
 def faults(outcomes: Outcomes, settings: CostSettings) -> Iterator[tuple[Mask, str]]:
     """Yields each rule that outcomes must meet, as the rows that break it and a message."""
     for name, values in outcomes.items():
-        yield abs(values) > 1e15, f"`{name}` is infinite, or too large to be a measurement"
+        yield (
+            abs(values) > LARGEST_MEASUREMENT,
+            f"`{name}` is infinite, or too large to be a measurement",
+        )
     for name in FLAGS:
         yield abs(abs(outcomes[name] - 0.5) - 0.5) > 0, f"`{name}` must be 0 or 1"
     if settings.limits["tilt"].limit < np.pi:

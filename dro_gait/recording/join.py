@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dro_gait.config.cost import CostSettings
 from dro_gait.config.recording import RecordingSettings
-from dro_gait.recording import cost
+from dro_gait.recording.failures import ReportedFailures
 from dro_gait.recording.history import NO_GAIT, History, LoggedDecision, no_terrain
 from dro_gait.recording.problems import DroppedError, Findings, Problem
 from dro_gait.recording.segment import Segment
@@ -39,9 +38,6 @@ _NO_DECISION = Problem(
 )
 _TWO_GAITS = Problem(
     "two gaits", "{0}", "covers a switch", "report at each switch, or raise `switch.dwell`"
-)
-_UNUSABLE = Problem(
-    "unusable report", "{0}", "is refused, as {1}", "mend the message, or set `outcomes`"
 )
 
 
@@ -72,6 +68,7 @@ class Joiner:
     def __init__(self, settings: RecordingSettings, findings: Findings) -> None:
         self.history = History(settings)
         self._settings, self._findings = settings, findings
+        self._failures = ReportedFailures(settings)
         self._arrived: list[Report] = []
         self._waiting: deque[tuple[float, Report]] = deque()
         self._joined: list[Segment] = []
@@ -119,7 +116,7 @@ class Joiner:
             self._findings.drop(*reason.args)
 
     def _join(self, report: Report, previous_end: float) -> Segment:
-        fell = holds_fall(report.outcomes, self._settings, report.source)
+        fell = self._failures.shown_by(report.outcomes, report.source)
         if report.end == previous_end:
             raise DroppedError(_REPEATED.about(report.source))
         start = previous_end if report.start is None else report.start
@@ -168,21 +165,6 @@ class Joiner:
         edges = [max(start, inside[0].stamp), *(decision.stamp for decision in inside[1:]), end]
         lengths = [after - before for before, after in itertools.pairwise(edges)]
         return list(map(_Span, inside, lengths)) if start < end else []
-
-
-def holds_fall(
-    values: Mapping[str, float], settings: CostSettings, stream: str = "outcome"
-) -> bool:
-    """Returns whether outcomes show a failure. Unusable ones raise DroppedError."""
-    # A row takes its duration from its stamps, so no report need hold one.
-    known = {name: np.array([value]) for name, value in {"duration": 0.0, **values}.items()}
-    outcomes = cost.complete(known, 1, settings)
-    for bad, problem in cost.faults(outcomes, settings):
-        if bad[0]:
-            raise DroppedError(_UNUSABLE.about(stream, problem))
-    # A bare cost shows a fall only by being as high as a fall's penalty.
-    penalised = cost.bare_cost_is_fall(values.get("cost", 0), settings)
-    return penalised or bool(cost.failed(outcomes, settings)[0])
 
 
 def _stretches(spans: list[_Span], start: float) -> list[list[_Span]]:

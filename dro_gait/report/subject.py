@@ -73,8 +73,8 @@ class Subject:
     @cached_property
     def best_fixed(self) -> Entry | None:
         """The cheapest gait of those that were tried, and may run, on all the logged ground."""
-        tried = [gait for gait in self.evaluation.fixed if gait.is_rival]
-        return self.fixed(min(tried, key=cost_of)) if tried else None
+        best = self.evaluation.best_fixed
+        return self.fixed(best) if best.is_rival else None
 
     @cached_property
     def entries(self) -> list[Entry]:

@@ -130,7 +130,7 @@ def _safe_gait(problem: Problem) -> str:
     suggested, safe = suggest_safe_gait(problem), problem.settings.safe_gait
     line = "No gait is shown to be under the limit on falls over all the logged ground"
     line = f"Suggested safe gait: {suggested}" if suggested else line
-    unknown = f" (set `safe_gait` before serving: {safe!r} is not in this log)"
+    unknown = f" (set `safe_gait` before serving: {safe!r} is not among these gaits)"
     return line + unknown * (safe not in problem.gaits)
 
 

@@ -55,12 +55,15 @@ def departures(forecast: Forecast, choice: Tensor, tried: Tensor, max_fall_rate:
 def explorable(falls: Risk, rows: Tensor, max_fall_rate: float) -> Tensor:
     """Returns (gaits, points), true where nothing seen so far speaks against trying a gait.
 
-    The prior's share of the risk is left out, or a gait would never get the rows that could clear
-    it. What remains must be under the limit, or near the lowest. `rows` is (gaits, 1).
+    A gait gets the benefit of the doubt, or it would never get the rows that could clear it: the
+    prior's share of the risk is left out, and tilt is taken one standard error lower. What remains
+    must be under the limit, or near the lowest. `rows` is (gaits, 1).
     """
     hazards = falls.hazards
     imagined = falls.exposed @ (hazards.prior / hazards.exposure)[..., 1:, None]
-    evidence = falls.chance - imagined[..., 0]
+    evidence = falls.unannounced - imagined[..., 0]
+    if margin := falls.margin:
+        evidence = evidence + hazards.mean[..., :1] * margin.chance(-margin.estimate.error)
     lowest = evidence.masked_fill(rows < _FIRST_TRIES, torch.inf).amin(0, keepdim=True)
     return (evidence <= (_AS_WELL_KNOWN * lowest).clamp(min=max_fall_rate)) | (rows < _FIRST_TRIES)
 

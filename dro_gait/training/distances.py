@@ -10,6 +10,7 @@ _MATCHED = 200
 """Points on each side of a transport problem in more than one dimension, which takes 5 ms."""
 _MATCHED_ONCE = 2000
 _SHUFFLES = 6
+"""Averaging this many draws more than halves the noise of matching so few points."""
 
 
 def between_samples(first: Floats, second: Floats, generator: np.random.Generator) -> float:

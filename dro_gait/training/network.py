@@ -10,7 +10,9 @@ from dro_gait.arrays import Floats
 
 _INPUT_GAIN = 4.0
 _OUTPUT_GAIN = 4.0
+"""Fractions vary by about a quarter, so these gains bring inputs and scores near a size of 1."""
 _RIDGE = 1e-5
+"""It keeps the warm start solvable when a hidden unit is never active."""
 
 
 class Network:

@@ -133,7 +133,9 @@ def formulate(
     if not len(log):
         raise DroGaitError("the log has no rows yet: walk the robot with the logger running")
     ranges, classes = ranges or Ranges.of(log.context, settings.context), len(settings.terrains)
-    terms = cost_terms(log, ranges, settings, gaits)
+    # A safe gait that the robot is known to have must be servable, even if it never ran.
+    known_safe = [settings.safe_gait] if settings.gaits else []
+    terms = cost_terms(log, ranges, settings, [*gaits, *known_safe])
     Forbidden(settings).check(terms.log.gait.names)
     support = support_of(terms.inputs, classes)
     device = choose_device(settings.device, terms, support)

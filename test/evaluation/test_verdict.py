@@ -167,3 +167,14 @@ def test_train_evaluate_and_report_give_one_verdict(run):
     for sentence in (result["verdict"]["headline"], *result["verdict"]["reasons"]):
         assert sentence in " ".join(summary.split())
     assert result["verdict"]["headline"] in run("report", "p.npz", EXAMPLE_LOG, "-o", "r.html")[1]
+
+
+def test_a_policy_that_falls_too_often_gets_a_no_and_no_call_for_more_walking():
+    verdict = judged(walks(gain=0, falls=lambda rough, gait: 0.1)).verdict
+    assert (verdict.headline, verdict.more_km) == ("No: it falls too often.", None)
+
+
+def test_rules_are_not_their_own_rival(run, tmp_path):
+    (tmp_path / "rules.csv").write_text("rock,gait\n>25%,crawl\n,high_step\n")
+    options = "--rules", "rules.csv", "--json"
+    assert json.loads(run("evaluate", "rules.csv", EXAMPLE_LOG, *options)[1])["rules"] is None

@@ -90,3 +90,10 @@ def test_exploration_stops_drawing_a_gait_where_it_comes_near_a_fall():
     guide = exploration_guide(problem_of(terrain, gait, outcomes))
     assert outcomes["tilt"].max() < 0.6
     assert guide.allowed[guide.space.locate(np.eye(2))].tolist() == [[True, True], [True, False]]
+
+
+def test_a_listed_safe_gait_is_served_on_unmet_ground_though_it_never_ran():
+    terrain, _, outcomes = two_gaits()
+    terrain = 0.3 * terrain + [0.7, 0]
+    policy = train(terrain, np.full(2000, "trot"), outcomes, settings={"gaits": ["crawl", "trot"]})
+    assert policy.select([[0.9, 0.1], [0.1, 0.9]]).tolist() == ["trot", "crawl"]
