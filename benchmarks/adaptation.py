@@ -7,6 +7,7 @@ import argparse
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
@@ -22,14 +23,19 @@ LOGS, LOGS_FOR_EACH_WORLD = 40, 10
 _RESAMPLES = 2000
 
 
-def deploy(policy: Policy, terrain: np.ndarray, outcomes: dict[str, np.ndarray]) -> np.ndarray:
-    """Each segment's gait, by index. Of (segments, gaits) outcomes it sees only that gait's."""
-    adaptive, choice = AdaptivePolicy(policy), []
-    for row, ground in enumerate(terrain):
-        gait = adaptive.select(ground)
+def deploy(policy: Policy, terrain: np.ndarray, outcomes: dict) -> tuple[np.ndarray, np.ndarray]:
+    """Each segment's gait, by index, and the upper limit that was stated on its chance of a fall.
+
+    `outcomes` are (segments, gaits), and the policy sees only those of the gait that it chose.
+    """
+    adaptive, choice, limits = AdaptivePolicy(policy), [], []
+    for row, ground in enumerate(terrain / terrain.sum(1, keepdims=True)):
+        gait, found = adaptive.select(ground), adaptive.segments and adaptive.assess(ground)
         choice.append(column := policy.gaits.index(gait))
+        trained = policy.fall_chances_high[policy.space.locate(ground), column]
+        limits.append(found.fall_chances_high[gait] if found else trained)
         adaptive.update(ground, gait, {name: each[row, column] for name, each in outcomes.items()})
-    return np.array(choice)
+    return np.array(choice), np.array(limits)
 
 
 def fixed(policy: Policy, terrain: np.ndarray) -> np.ndarray:
@@ -60,22 +66,30 @@ def robot(name: str, logs: int, tuning: bool) -> None:
 
     def line(shift: str) -> list[str]:
         table = Paired.load(name, shift).halves()[not tuning]
-        terrain, courses, adapted = table.terrain, len(table.walks), []
+        terrain, courses, adapted, stated = table.terrain, len(table.walks), [], []
         for seed, policy in enumerate(policies):
             order, choice = np.random.default_rng(seed).permutation(courses), np.zeros(courses, int)
             for part in np.split(order, range(SEGMENTS, courses, SEGMENTS)):
                 outcomes = {key: table.walks[key][part] for key in OUTCOMES}
-                choice[part] = deploy(policy, terrain[part], outcomes)
+                choice[part], limits = deploy(policy, terrain[part], outcomes)
+                stated.extend(limits)
             adapted.append(choice)
         best, off = table.costs.mean(0).argmin(), [fixed(policy, terrain) for policy in policies]
         return [
             f"{shift}, {courses:,} courses",
             *(paired_cell(table, np.array(choices)) for choices in (adapted, off)),
             f"`{table.gaits[best]}` ({KILOMETRE * table.failed[:, best].mean():.1f})",
+            f"{KILOMETRE * np.mean(stated):.1f}",
         ]
 
     shifts = sorted(path.name.split(".")[0] for path in (TABLES / name).glob("*.csv.gz"))
-    header = [f"{name}, {rows:,} rows", "Adapting", "Adaptation off", "Best fixed gait"]
+    header = [
+        f"{name}, {rows:,} rows",
+        "Adapting",
+        "Adaptation off",
+        "Best fixed gait",
+        "Stated limit",
+    ]
     print_table(header, map(line, shifts))
 
 
@@ -112,8 +126,15 @@ def shifts_of(world: World, terrain: np.ndarray) -> dict[str, Shift]:
     }
 
 
-def trial(world: World, seed: int) -> Iterator[tuple[str, np.ndarray]]:
-    """For each shift, the true cost over the oracle's and the falls in a km: adapting, then off."""
+class Result(NamedTuple):
+    costs: np.ndarray
+    """The true cost over the oracle's: adapting, and then with adaptation off."""
+    falls: np.ndarray
+    held: float
+    """The share of segments in which the stated upper limit on a fall was true."""
+
+
+def trial(world: World, seed: int) -> Iterator[tuple[str, Result]]:
     walks, generator = world.walk(seed, ROWS), np.random.default_rng([1, seed])
     settings = {"outcomes.tilt.penalty": PENALTY}
     policy = train(walks.terrain, walks.gait, walks.outcomes, run=walks.run, settings=settings)
@@ -131,27 +152,27 @@ def trial(world: World, seed: int) -> Iterator[tuple[str, np.ndarray]]:
         }
         outcomes["fell"] = outcomes["tilt"] >= TILT_LIMIT
         fails = 1 - (1 - there.fall_chance(terrain, more)) * (1 - shift.stuck)
-        costs, choices = energy + PENALTY * fails, [deploy(policy, terrain, outcomes)]
-        ran = rows, np.array([*choices, fixed(policy, terrain)])
+        costs, (choice, limits) = energy + PENALTY * fails, deploy(policy, terrain, outcomes)
+        ran = rows, np.array([choice, fixed(policy, terrain)])
         ratios = costs[ran].mean(1) / costs.min(1).mean()
-        yield name, np.column_stack([ratios, KILOMETRE * fails[ran].mean(1)])
+        yield name, Result(ratios, KILOMETRE * fails[ran].mean(1), np.mean(fails[ran][0] <= limits))
 
 
 def synthetic(logs: int, tuning: bool) -> None:
-    def cell(results: np.ndarray) -> str:
-        ratios, falls = results.T
-        margin = stats.t.ppf(0.975, len(ratios) - 1) * stats.sem(ratios)
-        return f"{ratios.mean():.3f} ± {margin:.3f} ({falls.mean():.1f})"
+    def cells(results: list[Result]) -> list[str]:
+        costs, falls, held = map(np.array, zip(*results, strict=True))
+        margins = stats.t.ppf(0.975, len(costs) - 1) * stats.sem(costs)
+        both = map("{:.3f} ± {:.3f} ({:.1f})".format, costs.mean(0), margins, falls.mean(0))
+        return [*both, f"{held.mean():.0%}"]
 
     for name, world in (worlds.TUNING if tuning else worlds.FRESH).items():
         trials = [dict(trial(world, seed)) for seed in range(100, 100 + logs)]
-        results = {shift: np.stack([each[shift] for each in trials], 1) for shift in trials[0]}
-        lines = ([shift, *map(cell, both)] for shift, both in results.items())
-        print_table([name, "Adapting", "Adaptation off"], lines)
+        lines = ([shift, *cells([each[shift] for each in trials])] for shift in trials[0])
+        print_table([name, "Adapting", "Adaptation off", "Limit held"], lines)
 
 
 def speed() -> None:
-    """Medians. Each decision follows an update, and so finds nothing cached."""
+    """Median processor times. The decisions follow an update, and so at first nothing is cached."""
 
     def line(classes: int, gaits: int) -> list[str]:
         walks = random_world(classes, gaits, 0).walk(0, 200 * gaits)

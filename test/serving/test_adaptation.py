@@ -298,8 +298,8 @@ def test_context_is_taken_as_the_policy_takes_it():
 
 def test_it_comes_within_a_twentieth_of_the_oracle_in_a_fresh_world():
     results = dict(itertools.islice(trial(worlds.FRESH["riverbed"], seed=0), 4))
-    assert all(adapting[0] < 1.05 for adapting, _ in results.values())
-    assert results["+4σ"][1, 0] > 1.1
+    assert all(result.costs[0] < 1.05 for result in results.values())
+    assert results["+4σ"].costs[1] > 1.1
 
 
 def test_it_needs_only_numpy(policy, tmp_path):

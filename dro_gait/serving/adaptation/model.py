@@ -50,19 +50,17 @@ class ShiftModel:
             self.knee = self.limit + float(tilt.offset[0])
             self.room, self.scale = -tilt.mean / self.tilt_unit, tilt.scale / self.tilt_unit
             self.multiplier, self.unannounced = tilt.multiplier, tilt.unannounced
-            log_survival = tilt.log_survival
+            self._log_survival = tilt.log_survival
         else:
             self.tilt_unit = self.knee = 1.0
             self.room, self.scale, self.multiplier = ones, ones, 0 * ones[0]
             chances = policy.fall_chances
             self.unannounced = _UNSEEN_FAILURES * ones if chances is None else chances
-            log_survival = np.zeros_like(RESIDUALS)
-        self._log_survival = log_survival
-        self._density = -np.diff(np.exp(log_survival)) / np.diff(RESIDUALS)
+            self._log_survival = np.zeros_like(RESIDUALS)
+        self._density = -np.diff(np.exp(self._log_survival)) / np.diff(RESIDUALS)
         self._middles = (RESIDUALS[1:] + RESIDUALS[:-1]) / 2
-        self._tail = self.survival(
-            np.arange(RESIDUALS[0], RESIDUALS[-1], 1 / _STEPS) + 0.5 / _STEPS
-        )
+        finer = np.arange(RESIDUALS[0], RESIDUALS[-1], 1 / _STEPS)
+        self._tail = self.survival(finer + 0.5 / _STEPS)
 
         chance = self.multiplier * self.survival(self.room / self.scale) + self.unannounced
         chance = chance.clip(max=1)

@@ -34,7 +34,7 @@ _UNIT_CHANGE = [1.0, 0.1, 0.15, 0.5]
 """The deviation of each shift in a change of size 1."""
 _WORSENING = [0.5, 0.03, 0.15, 1.0]
 """The mean of each shift in a change that reaches all gaits. It is likelier to do harm than good,
-so gaits that have not run since are trusted less. On higher stones the Go2 fails two or three times
+so gaits that have not run since are trusted less. On higher stones the Go2 fails up to three times
 as often as its tilt foretells."""
 _CHANGED_AT_START = 0.3
 _ONSET, _RETURN = 0.003, 0.001
@@ -47,9 +47,9 @@ _MEMORY = 600
 def prior_of(model: ShiftModel, settings: TrainingSettings) -> Prior:
     """Returns the prior of familiar conditions, and then of each kind of change."""
     radii, familiar = settings.outcome_radius, np.square(_FAMILIAR)
-    radians_per_unit = model.tilt_unit * np.exp(
-        -np.median(model.room) * model.tilt_unit / model.knee
-    )
+    # A radius is in radians, and far from the limit a radian is more margin than it is near it.
+    typical_margin = -np.median(model.room) * model.tilt_unit
+    radians_per_unit = model.tilt_unit * np.exp(typical_margin / model.knee)
     familiar[TILT, 0] = (radii.get("tilt", 0.0) / radians_per_unit) ** 2
     weights = {"cost": 1.0} if model.scalar else settings.weights
     radius = math.hypot(*(weight * radii.get(name, 0.0) for name, weight in weights.items()))
