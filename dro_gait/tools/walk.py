@@ -59,17 +59,19 @@ def walk(
             on_switch(Switch(x, message.data, terrain, *_why(message.data, decisions)))
 
         sandbox.node.create_subscription(String, "gait_actual", on_gait, LATCHED)
-        logger, selector = (sandbox.start(name, parameters) for name in ("logger", "selector"))
-        sandbox.wait(lambda: sandbox.diagnostics.keys() >= {"logger", "selector"}, "nodes")
+        nodes = {name: sandbox.start(name, parameters) for name in ("logger", "selector")}
+
+        def has_ended() -> bool:
+            for name, process in nodes.items():
+                if process.poll():
+                    raise DroGaitError(sandbox.output(name).strip().rpartition("\n")[2])
+            return any(process.returncode == 0 for process in nodes.values())
+
+        sandbox.wait(lambda: has_ended() or sandbox.diagnostics.keys() >= nodes.keys(), "nodes")
         world = robot | asdict(scene) | {"grounds": ",".join(scene.grounds)}
-        simulator = sandbox.start("simulator", world)
-        processes = {"simulator": simulator, "logger": logger, "selector": selector}
+        nodes["simulator"] = sandbox.start("simulator", world)
         # Six times what the slowest gait needs, for falls and for a busy computer.
-        patience = 60 + 30 * course.length / min(scene.speed, 1)
-        sandbox.wait(lambda: any(p.poll() is not None for p in processes.values()), "end", patience)
-        for name, process in processes.items():
-            if process.returncode:
-                raise DroGaitError(sandbox.output(name).strip().rpartition("\n")[2])
+        sandbox.wait(has_ended, "end", 60 + 30 * course.length / min(scene.speed, 1))
     return read_all([dataset], settings).log
 
 
