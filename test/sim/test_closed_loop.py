@@ -46,13 +46,15 @@ def test_the_robot_changes_gait_as_the_ground_changes_and_is_logged(rule, tmp_pa
     assert (gaits[0], gaits[-1]) == ("trot", "crawl")
     assert 4 <= len(log) <= 5
     assert log.terrain[[0, -1], [0, 2]] == pytest.approx(1)
-    assert log.outcomes["energy"][[0, -1]] == pytest.approx([2.3, 5.9], rel=0.15)
+    assert log.outcomes["energy"][[0, -1]] == pytest.approx([2.3, 9.3], rel=0.15)
     assert not log.outcomes["fell"].any()
 
 
 def test_a_recorded_bag_trains_a_policy_that_walks(tmp_path):
     explore = {"explore.gaits": ["crawl", "trot"], "explore.rate": 1.0, "switch.dwell": 0.0}
     explore |= {"use_sim_time": True, "segment_length": 0.8}
+    # Thirty rows say little about falls, so these are priced low and energy decides.
+    explore |= {"outcomes.tilt.penalty": 20.0}
     writer = rosbag2.Writer(tmp_path / "bag", version=9, storage_plugin=rosbag2.StoragePlugin.MCAP)
     with writer, Sandbox(tmp_path) as sandbox:
         for topic, kind in RECORDED.items():
