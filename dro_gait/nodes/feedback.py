@@ -8,6 +8,7 @@ from typing import Any
 
 from dro_gait.nodes.base import BaseNode
 from dro_gait.nodes.subscription import MatchingSubscription
+from dro_gait.recording.failures import ReportedFailures
 from dro_gait.recording.messages import read_outcome
 from dro_gait.recording.problems import DroppedError
 from dro_gait.recording.recorder import Recorder
