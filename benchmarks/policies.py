@@ -1,6 +1,6 @@
 """Policies and verdicts against the truth, on tables in which every gait walked every course.
 
-Figures are for the days that no default was chosen on.
+Figures are for the days that no default was chosen on. `--tuning` scores the others.
 """
 
 import random
@@ -39,10 +39,10 @@ SHIFTS = {"go2": ("rough", "wet", "payload"), "gazebo": ("obstacles", "wet", "pa
 class Robot:
     """One robot's tables, and the logs that could have come from them."""
 
-    def __init__(self, name: str, folder: Path) -> None:
+    def __init__(self, name: str, folder: Path, tuning: bool) -> None:
         self.name, self.whole = name, Paired.load(name)
-        self.days = self.whole.halves()[1]
-        self.shifted = [Paired.load(name, shift).halves()[1] for shift in SHIFTS[name]]
+        self.days = self.whole.halves()[not tuning]
+        self.shifted = [Paired.load(name, shift).halves()[not tuning] for shift in SHIFTS[name]]
         self.good, self.poor = folder / f"{name}_good.csv", folder / f"{name}_poor.csv"
         self.good.write_text(GOOD_RULES[name])
         self.poor.write_text(POOR_RULES[name])
@@ -154,10 +154,10 @@ def exploration(robot: Robot, rows: int) -> None:
     print_table([f"{robot.name}, collecting {rows:,} rows", "Falls", "The policy's cost"], lines)
 
 
-def main(*robots: str) -> None:
+def main(tuning: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for name in robots or SAFE_GAITS:
-            robot = Robot(name, Path(folder))
+        for name in SAFE_GAITS:
+            robot = Robot(name, Path(folder), tuning)
             most = min(1000, *(len(half.walks) for half in robot.whole.halves()))
             for rows in (most, 300):
                 costs(robot, rows)
@@ -174,4 +174,4 @@ def main(*robots: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main("--tuning" in sys.argv)

@@ -275,6 +275,16 @@ def test_the_baseline_binds_wherever_training_found_no_cause_to_leave_it(tmp_pat
     assert adaptive.select([SAND, ROCK]).tolist() == ["trot", "crawl"]
 
 
+def test_a_baseline_s_gait_is_left_once_feedback_shows_it_near_a_fall(tmp_path):
+    (tmp_path / "rules.csv").write_text("gait\ntrot\n")
+    policy = trained(baseline=str(tmp_path / "rules.csv"))
+    adaptive = AdaptivePolicy(replace(policy, departures=0 * policy.departures > 0))
+    for tilt, served in ((0.15, "trot"), (0.58, "crawl")):
+        for _ in range(5):
+            adaptive.update(SAND, "trot", {"tilt": tilt})
+        assert adaptive.select(SAND) == served
+
+
 def test_untried_ground_stays_untried():
     adaptive = AdaptivePolicy(trained(keep=lambda gait, rock: gait == "crawl" or rock < 0.3))
     walk(adaptive, 50, lambda *_: {"more": -2 * NOISE})

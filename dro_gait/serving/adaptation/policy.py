@@ -20,6 +20,9 @@ from dro_gait.terrain.fractions import fault
 
 _AS_WELL_KNOWN = 2.0
 """As in training, a gait ties with the steadiest only if its upper limit is within this factor."""
+_WORSENED = 3.0
+"""A baseline's gait is left once its upper limit has risen by this factor. On days like the logged
+ones, what feedback leaves unknown can double it."""
 
 
 class Assessment(NamedTuple):
@@ -165,12 +168,20 @@ class AdaptivePolicy:
         gait = min(allowed, key=found.worst_costs.__getitem__, default=None)
         if policy.baseline and policy.departures is not None:
             ruled = policy.baseline.gait(observation)
-            stays = not policy.departures[point, policy.gaits.index(ruled)]
+            at = point, policy.gaits.index(ruled)
+            stays = not (policy.departures[at] or (gait and self._has_worsened(found, at)))
             if stays and not self._forbidden.bars(ruled, observation):
                 gait = ruled
         if gait is None:
             gait = policy.gaits[policy.lookup(inputs)[1] if self._safe is None else self._safe]
         return Assessment(gait, frozenset(allowed), *found[2:])
+
+    def _has_worsened(self, found: Assessment, at: tuple[int, int]) -> bool:
+        """Whether feedback has put a gait over the limit, and far over what training expected."""
+        gait, trained = self.policy.gaits[at[1]], self.policy.fall_chances_high
+        if trained is None or gait in found.allowed:
+            return False
+        return bool(found.fall_chances_high[gait] > _WORSENED * trained[at])
 
 
 def _allowed(
