@@ -53,8 +53,8 @@ def test_the_robot_changes_gait_as_the_ground_changes_and_is_logged(rule, tmp_pa
 def test_a_recorded_bag_trains_a_policy_that_walks(tmp_path):
     explore = {"explore.gaits": ["crawl", "trot"], "explore.rate": 1.0, "switch.dwell": 0.0}
     explore |= {"use_sim_time": True, "segment_length": 0.8}
-    # Thirty rows say little about falls, so these are priced low and energy decides.
-    explore |= {"outcomes.tilt.penalty": 20.0}
+    # Thirty rows say little about falls, so these are cheap and unlimited, and energy decides.
+    more = {"use_sim_time": True, "outcomes.tilt.penalty": 20.0, "max_fall_rate": 1.0}
     writer = rosbag2.Writer(tmp_path / "bag", version=9, storage_plugin=rosbag2.StoragePlugin.MCAP)
     with writer, Sandbox(tmp_path) as sandbox:
         for topic, kind in RECORDED.items():
@@ -64,7 +64,7 @@ def test_a_recorded_bag_trains_a_policy_that_walks(tmp_path):
                 writer.write(connection, info["received_timestamp"], serialize_message(message))
 
             sandbox.node.create_subscription(resolve(kind), topic, write, LOSSLESS)
-        sandbox.start("selector", parameters_of(Shift(), explore) | {"use_sim_time": True})
+        sandbox.start("selector", parameters_of(Shift(), explore) | more)
         sandbox.wait(lambda: "selector" in sandbox.diagnostics, "selector")
         grounds = "sand,sand,sand,sand,mud,mud,mud,mud"
         simulator = sandbox.start("simulator", {"grounds": grounds, "speed": 5})
