@@ -1,4 +1,4 @@
-"""Renders the README's animation: the example policy walks from sand into mud.
+"""Renders the README's animation: the example policy walks from sand onto gravel.
 
 Run it in .sim. With no GPU, Gazebo needs Mesa's software EGL (libegl1 and libgl1-mesa-dri).
 """
@@ -37,7 +37,7 @@ def film(output: Path) -> None:
     from gz.msgs.image_pb2 import Image as Frame
     from gz.transport import Node
 
-    course, captions = Scene(("sand", "mud")).course(), []
+    course, captions = Scene(("sand", "gravel")).course(), []
     settings = Settings.parse(parameters_of(course.shift))
     pilot = Served(Policy.load(EXAMPLE_POLICY)).pilot(settings)
     with tempfile.TemporaryDirectory() as folder:

@@ -3,13 +3,15 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from dro_gait import DroGaitError, Settings
+from dro_gait import DroGaitError, Policy, Settings
+from dro_gait.files import EXAMPLE_POLICY
 from dro_gait.sim import body, sdf
 from dro_gait.sim.course import SHIFTS, Course, Shift
 from dro_gait.sim.episode import Episode
 from dro_gait.sim.gaits import GAITS
-from dro_gait.sim.pilots import Fixed
+from dro_gait.sim.pilots import Fixed, Served
 from dro_gait.sim.robot import Robot, parameters_of
+from dro_gait.sim.scene import Scene
 
 pytestmark = pytest.mark.usefixtures("gazebo")
 TRUNK = '<link name="trunk">'
@@ -109,6 +111,17 @@ def test_a_pilot_that_adapts_hears_each_segment_with_the_gait_that_ran():
     assert 0 < when - (100 + first.stamp + first.duration) < 1
     alone = first_row("high_step", course(SAND)).outcomes["energy"]
     assert first.outcomes["energy"] < last.outcomes["energy"] == pytest.approx(alone, rel=0.1)
+
+
+def test_only_a_policy_that_adapts_gives_up_its_gait_on_higher_stones():
+    on = Scene(("sand", "rock", "rock", "rock"), shift="obstacles", shift_at=6.4).course()
+    settings, crawled = Settings.parse(parameters_of(on.shift)), {}
+    for adapts in (True, False):
+        pilot = Served(Policy.load(EXAMPLE_POLICY), adapts).pilot(settings)
+        episode = Episode(on, pilot, settings)
+        list(episode.segments())
+        crawled[adapts] = pilot.choose([0, 0, 0, 1], episode.times[-1]) == "crawl"
+    assert crawled == {True: True, False: False}
 
 
 @pytest.mark.parametrize(
