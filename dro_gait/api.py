@@ -19,6 +19,7 @@ from dro_gait.storage.baseline import read_baseline
 from dro_gait.storage.log import Labels, Log, Site, checked_log, checked_observations
 from dro_gait.storage.sources import read_site
 from dro_gait.storage.tables.rules import read_rules
+from dro_gait.training.device import threads_for
 from dro_gait.training.learning import learn
 from dro_gait.training.problem import formulate
 
@@ -56,8 +57,9 @@ def train(
     log = _log(terrain, gait, outcomes, run, dict(context or {}), settings)
     sample = None if site is None else _site(site, settings)
     baseline = read_baseline(settings, log.gait.names)
-    problem = formulate(log, settings, site=sample, gaits=baseline.gaits if baseline else ())
-    return learn(problem, baseline)
+    with threads_for(log):
+        problem = formulate(log, settings, site=sample, gaits=baseline.gaits if baseline else ())
+        return learn(problem, baseline)
 
 
 def evaluate(
@@ -82,7 +84,8 @@ def evaluate(
     columns = dict(context or {}) | ({} if propensity is None else {"propensity": propensity})
     log = _log(terrain, gait, outcomes, run, columns, settings)
     table = read_rules(full_path(rules), settings, log.gait.names) if rules else None
-    return assess(policy, WorstCases(problem_for(policy, log, settings, table)), table)
+    with threads_for(log):
+        return assess(policy, WorstCases(problem_for(policy, log, settings, table)), table)
 
 
 def _site(site: Any, settings: Settings) -> Site:

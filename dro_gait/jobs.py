@@ -45,27 +45,32 @@ def train_files(
     from dro_gait.evaluation.verdict import fixed_gaits, judge, rules_contender
     from dro_gait.evaluation.worst_cases import WorstCases
     from dro_gait.report.summary import after_training
+    from dro_gait.training.device import threads_for
     from dro_gait.training.learning import learn
     from dro_gait.training.problem import formulate
 
     gaits = baseline.gaits if baseline else ()
-    problem = formulate(records.log, settings, progress, site=sample, gaits=gaits, hold_out=True)
-    policy = learn(problem, baseline, progress)
-    policy.save(output)
+    with threads_for(records.log):
+        problem = formulate(
+            records.log, settings, progress, site=sample, gaits=gaits, hold_out=True
+        )
+        policy = learn(problem, baseline, progress)
+        policy.save(output)
 
-    progress("holding out runs", 0.0)
-    comparison = Comparison(policy, problem)
-    fixed, ruled = fixed_gaits(comparison), rules_contender(comparison, baseline)
-    named = {"Policy": comparison.policy} | ({"Rules": ruled} if ruled else {})
-    if (best := comparison.best_fixed(fixed)).is_rival:
-        named[f"Best fixed gait ({best.name})"] = best
+        progress("holding out runs", 0.0)
+        comparison = Comparison(policy, problem)
+        fixed, ruled = fixed_gaits(comparison), rules_contender(comparison, baseline)
+        named = {"Policy": comparison.policy} | ({"Rules": ruled} if ruled else {})
+        if (best := comparison.best_fixed(fixed)).is_rival:
+            named[f"Best fixed gait ({best.name})"] = best
+        figures = after_training(judge(comparison, fixed, ruled), named, WorstCases(problem))
     lines = [
         f"Wrote policy {policy.id} to {output}",
         f"Trained by {settings.method} on {problem.device.type}, "
         f"from {len(problem.log):,} rows of {', '.join(records.log.gait.names)}",
         *records.remarks(),
         "",
-        after_training(judge(comparison, fixed, ruled), named, WorstCases(problem)),
+        figures,
     ]
     if not rival:
         return Trained("\n".join(lines))
@@ -86,9 +91,11 @@ def judge_files(
     from dro_gait.evaluation.assessment import problem_for
     from dro_gait.evaluation.comparison import Comparison
     from dro_gait.evaluation.promotion import judge_promotion
+    from dro_gait.training.device import threads_for
 
-    problem = problem_for(policy, log, settings, incumbent, progress=progress)
-    refused, _, reason = judge_promotion(Comparison(policy, problem), incumbent)
+    with threads_for(log):
+        problem = problem_for(policy, log, settings, incumbent, progress=progress)
+        refused, _, reason = judge_promotion(Comparison(policy, problem), incumbent)
     return refused, reason
 
 
@@ -96,11 +103,13 @@ def refit_file(dataset: Path, output: Path, settings: Settings) -> str:
     """Refits the outcome model alone, writes the gaits that may be explored, and says so."""
     log = read_records([dataset], settings).log
 
+    from dro_gait.training.device import threads_for
     from dro_gait.training.learning import exploration_guide
     from dro_gait.training.problem import formulate
 
     # No radius matters here, and `split` takes seconds. The selector applies `forbid` itself.
-    exploration_guide(formulate(log, replace(settings, radii="runs", forbid=()))).save(output)
+    with threads_for(log):
+        exploration_guide(formulate(log, replace(settings, radii="runs", forbid=()))).save(output)
     return f"Refitted the risk of each gait to {len(log):,} rows"
 
 

@@ -86,8 +86,9 @@ def evaluate(options: Namespace) -> None:
     from dro_gait.evaluation.assessment import assess, problem_for
     from dro_gait.evaluation.worst_cases import WorstCases
     from dro_gait.report.summary import in_full
+    from dro_gait.training.device import threads_for
 
-    with progress_bar() as progress:
+    with progress_bar() as progress, threads_for(log):
         problem = problem_for(policy, log, settings, rules, progress=progress)
         evaluation = assess(policy, WorstCases(problem), rules, progress)
     print(json.dumps(asdict(evaluation)) if options.json else in_full(evaluation, problem))

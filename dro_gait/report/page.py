@@ -21,6 +21,7 @@ from dro_gait.report.subject import Subject, cost_of
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.rules import Rules
 from dro_gait.storage.records import Records
+from dro_gait.training.device import threads_for
 
 _MOST_REMARKS = 20
 
@@ -37,9 +38,10 @@ def write_report(
 
     `rules` are compared with `source`, in place of the baseline that a policy was trained from.
     """
-    worst = WorstCases(problem_for(source, records.log, settings, rules, progress=progress))
-    evaluation = assess(source, worst, rules, progress)
-    progress("drawing", 0)
+    with threads_for(records.log):
+        worst = WorstCases(problem_for(source, records.log, settings, rules, progress=progress))
+        evaluation = assess(source, worst, rules, progress)
+        progress("drawing", 0)
     subject = Subject(source, rules or getattr(source, "baseline", None), worst, evaluation)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "assets"),

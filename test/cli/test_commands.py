@@ -73,7 +73,7 @@ def test_select_writes_utf8_whatever_the_locale(rule, tmp_path, monkeypatch):
         (["train", EXAMPLE_LOG, "-o", "walks.csv"], "ends in .npz"),
         (["train", EXAMPLE_LOG, "-o", "p.npz", "--terrain-radius", "-1"], "0 or more"),
         (["evaluate", __file__, EXAMPLE_LOG], "not a policy"),
-        (["evaluate", EXAMPLE_LOG, EXAMPLE_LOG], "write a condition"),
+        (["evaluate", EXAMPLE_LOG, EXAMPLE_LOG], "the limit is 1,000"),
     ],
 )
 def test_a_mistake_gives_one_line_and_writes_nothing(run, tmp_path, arguments, complaint):

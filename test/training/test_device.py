@@ -9,10 +9,11 @@ from dro_gait.outcomes import cells
 from dro_gait.robust.wasserstein import smoothed_dual
 from dro_gait.terrain.support import support_of
 from dro_gait.training import descent
+from dro_gait.training.device import threads_for
 from dro_gait.training.geometry import geometry_of
 from dro_gait.training.network import Network
 from fake_cuda import FakeCuda
-from logs import columns, two_gaits
+from logs import columns, problem_of, two_gaits
 
 RESULTS_OF_TRAINING = {
     "training.radii.choose_radii",
@@ -116,3 +117,10 @@ def test_the_gpu_check_runs_with_the_cpu_in_the_gpu_s_place(capsys, monkeypatch)
     printed = capsys.readouterr()
     assert printed.out.count("times faster") == 2
     assert "a seeded training repeats" in printed.err
+
+
+def test_a_small_log_trains_on_one_thread_and_gives_the_others_back():
+    log, before = problem_of(*two_gaits()).log, torch.get_num_threads()
+    with threads_for(log):
+        assert torch.get_num_threads() == 1
+    assert torch.get_num_threads() == before
