@@ -30,7 +30,7 @@ def log_lines(log: "Log") -> list[str]:
         [
             log.gait.names[log.gait.codes[row]],
             *(f"{share:.0%}" for share in log.terrain[row]),
-            *(f"{log.outcomes[name][row]:.2f}" for name in ("energy", "tilt")),
+            *(f"{log.outcomes[name][row]:.2f}".replace("nan", "") for name in ("energy", "tilt")),
             *("yes" if log.outcomes[name][row] else "" for name in ("fell", "stuck")),
         ]
         for row in range(len(log))

@@ -11,9 +11,9 @@ from std_msgs.msg import String
 
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
-from dro_gait.nodes.messages import LATCHED
+from dro_gait.nodes.messages import LATCHED, LOSSLESS
 from dro_gait.recording.messages import values_of
-from dro_gait.sim.course import GROUNDS, SHIFTS
+from dro_gait.sim.course import GROUNDS, SHIFTS, Course
 from dro_gait.sim.gazebo import bindings
 from dro_gait.sim.pilots import load
 from dro_gait.sim.robot import parameters_of
@@ -50,15 +50,7 @@ def walk(
     bindings()
     parameters = robot | {"use_sim_time": True, "policy": str(policy), "dataset": str(dataset)}
     with Sandbox(folder) as sandbox:
-        odometry = sandbox.record(Odometry, "odom")
-        decisions = sandbox.record(DiagnosticArray, "decision")
-
-        def on_gait(message: String) -> None:
-            x = max(0.0, odometry[-1].pose.pose.position.x) if odometry else 0.0
-            terrain = dict(zip(GROUNDS, course.view(x), strict=True))
-            on_switch(Switch(x, message.data, terrain, *_why(message.data, decisions)))
-
-        sandbox.node.create_subscription(String, "gait_actual", on_gait, LATCHED)
+        _SwitchWatcher(sandbox, course, on_switch)
         nodes = {name: sandbox.start(name, parameters) for name in ("logger", "selector")}
 
         def has_ended() -> bool:
@@ -75,9 +67,34 @@ def walk(
     return read_all([dataset], settings).log
 
 
-def _why(gait: str, decisions: list[DiagnosticArray]) -> tuple[str, float | None]:
-    """Returns the reason and the estimated shift of the latest decision for `gait`."""
-    for values in map(values_of, reversed(decisions)):
-        if values["gait"] == gait:
-            return values["reason"], float(values["shift"]) if values.get("shift") else None
-    return "", None
+class _SwitchWatcher:
+    """Pairs each change of gait with the decision behind it, whichever message comes first."""
+
+    def __init__(
+        self, sandbox: Sandbox, course: Course, on_switch: Callable[[Switch], None]
+    ) -> None:
+        self._course, self._on_switch = course, on_switch
+        self._odometry = sandbox.record(Odometry, "odom")
+        self._decision: Mapping[str, str] = {}
+        self._unexplained: Switch | None = None
+        sandbox.node.create_subscription(DiagnosticArray, "decision", self._on_decision, LOSSLESS)
+        sandbox.node.create_subscription(String, "gait_actual", self._on_gait, LATCHED)
+
+    def _on_gait(self, message: String) -> None:
+        if self._unexplained:
+            self._on_switch(self._unexplained)
+        x = max(0.0, self._odometry[-1].pose.pose.position.x) if self._odometry else 0.0
+        terrain = dict(zip(GROUNDS, self._course.view(x), strict=True))
+        self._unexplained = Switch(x, message.data, terrain, "", None)
+        self._explain()
+
+    def _on_decision(self, message: DiagnosticArray) -> None:
+        self._decision = values_of(message)
+        self._explain()
+
+    def _explain(self) -> None:
+        switch, decision = self._unexplained, self._decision
+        if switch and switch.gait == decision.get("gait"):
+            shift = float(decision["shift"]) if decision.get("shift") else None
+            self._on_switch(switch._replace(reason=decision["reason"], shift=shift))
+            self._unexplained = None

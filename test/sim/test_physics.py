@@ -114,14 +114,13 @@ def test_a_pilot_that_adapts_hears_each_segment_with_the_gait_that_ran():
 
 
 def test_only_a_policy_that_adapts_gives_up_its_gait_on_higher_stones():
-    on = Scene(("sand", "rock", "rock", "rock"), shift="obstacles", shift_at=6.4).course()
-    settings, crawled = Settings.parse(parameters_of(on.shift)), {}
+    on = Scene(("sand", *["rock"] * 5), shift="obstacles", shift_at=6.4).course()
+    settings, switched = Settings.parse(parameters_of(on.shift)), {}
     for adapts in (True, False):
-        pilot = Served(Policy.load(EXAMPLE_POLICY), adapts).pilot(settings)
-        episode = Episode(on, pilot, settings)
-        list(episode.segments())
-        crawled[adapts] = pilot.choose([0, 0, 0, 1], episode.times[-1]) == "crawl"
-    assert crawled == {True: True, False: False}
+        episode = Episode(on, Served(Policy.load(EXAMPLE_POLICY), adapts).pilot(settings), settings)
+        switches = [episode.switches for _ in episode.segments() if episode.places[-1] > 6]
+        switched[adapts] = episode.switches > switches[0]
+    assert switched == {True: True, False: False}
 
 
 @pytest.mark.parametrize(
