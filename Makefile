@@ -27,7 +27,7 @@ demo: setup
 	$(BIN)/dro-gait demo
 
 sim: .sim/.ready
-	.sim/bin/dro-gait sim walk --grounds sand,rock,rock,rock --shift obstacles --shift-at 6.4
+	.sim/bin/dro-gait sim walk --grounds sand,rock,rock,rock,rock,rock --shift obstacles --shift-at 6.4
 
 test: setup
 	$(BIN)/python -m pytest -m 'not slow'
