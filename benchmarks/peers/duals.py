@@ -1,26 +1,19 @@
-"""The duals that `train` and `evaluate` solve, beside dense torch, KeOps and a linear program."""
+"""The smoothed dual as `train` solves it, beside dense torch and KeOps."""
 
 import contextlib
-import itertools
 import math
 import sys
 from functools import partial
 
-import numpy as np
 import torch
-from scipy import sparse
-from scipy.optimize import linprog
-from scipy.spatial.distance import cdist
 
 from benchmarks.peers.dense import dense_dual
 from benchmarks.peers.rows import faster, seconds
 from benchmarks.world import random_world
 from dro_gait import Settings
 from dro_gait.robust.geometry import atoms
-from dro_gait.robust.wasserstein import exact
 from dro_gait.storage.log import Labels, checked_log
 from dro_gait.training.descent import descend, schedule_for
-from dro_gait.training.geometry import geometry_of
 from dro_gait.training.learning import terrain_dual
 from dro_gait.training.network import Network
 from dro_gait.training.problem import formulate
@@ -101,30 +94,4 @@ def smoothed():
         yield faster(f"{work}, three steps", partial(run, dual), partial(run, peer), name, target)
 
 
-def unsmoothed():
-    """The worst case of one fixed gait, on the largest support that HiGHS solves in seconds."""
-    problem = problem_of(3, 10_000)
-    points, loss, weights = problem.points, problem.worst_costs()[-1], problem.support.weights
-    budget, held = problem.support.budget(problem.radii["terrain"].value), weights > 0
-    program = {
-        "c": -np.tile(loss.numpy(), held.sum()),
-        "A_ub": sparse.csr_array(cdist(points[held], points, "sqeuclidean").reshape(1, -1)),
-        "b_ub": [budget],
-        "A_eq": sparse.kron(sparse.eye(held.sum()), np.ones((1, len(points))), "csr"),
-        "b_eq": weights[held],
-    }
-
-    def ours() -> float:
-        return exact(geometry_of(problem.support, problem.device), loss, budget).value
-
-    def solve(method: str, presolve: bool):
-        return linprog(**program, method=method, options={"presolve": presolve, "time_limit": 20})
-
-    choices = itertools.product(("highs-ds", "highs-ipm"), (True, False))
-    peer = min((partial(solve, *each) for each in choices), key=lambda way: seconds(way, 0, 1))
-    assert math.isclose(-peer().fun, ours(), rel_tol=1e-6)
-    work = f"Exact dual, 3 classes, {held.sum()} by {len(points):,} points"
-    yield faster(work, ours, peer, "HiGHS")
-
-
-ALL = (smoothed, unsmoothed)
+ALL = (smoothed,)

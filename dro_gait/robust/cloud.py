@@ -13,9 +13,9 @@ from dro_gait.robust.geometry import Geometry, Moves, Response
 Costs = Callable[[Tensor], Tensor]
 """A function from the indices of k points to their (k, m) transport costs to every target."""
 
-# Pairs in a tile: a CPU wants them in its cache, and a GPU wants few launches.
-_CPU_TILE = 2**19
-_GPU_TILE = 2**25
+# Bytes in a tile: a CPU wants them in its cache, and a GPU wants few launches.
+_CPU_TILE = 2**23
+_GPU_TILE = 2**28
 _KEPT_PAIRS = 2**22
 """Up to this many costs are computed once and kept. A support of terrains has fewer."""
 _NEGLIGIBLE = -80.0
@@ -64,8 +64,9 @@ class Cloud:
             odds = scores.sub_(top[:, None]).clamp_(min=_NEGLIGIBLE).exp2_()
             total = odds.sum(1)
             logs.append(top + total.log2())
-            distribution.addmv_(odds.T, shares := mass / total)
-            transport += shares @ odds.mul_(costs).sum(1)
+            # Not a matrix product, which would deal the tile out to the cores in another way.
+            distribution += odds.mul_((mass / total)[:, None]).sum(0)
+            transport += odds.mul_(costs).sum()
         return Response((torch.cat(logs) - math.log2(len(loss))) / bits, distribution, transport)
 
     def _tiles(self, sources: Tensor, loss: Tensor) -> Iterable[Tensor]:
@@ -96,4 +97,4 @@ class Extended:
 
 
 def _tile_rows(loss: Tensor) -> int:
-    return max(1, (_CPU_TILE if loss.is_cpu else _GPU_TILE) // len(loss))
+    return max(1, (_CPU_TILE if loss.is_cpu else _GPU_TILE) // (len(loss) * loss.element_size()))

@@ -15,7 +15,7 @@ from truth import dense_smoothed_dual, primal_wasserstein, squared_distance
 def space(request, monkeypatch):
     """A geometry, a loss, and the same problem as a dense cost and a nominal distribution."""
     kind, classes = request.param
-    monkeypatch.setattr(cloud, "_CPU_TILE", 500)
+    monkeypatch.setattr(cloud, "_CPU_TILE", 4000)
     lattice, rng = Lattice(classes, 5), np.random.default_rng(classes)
     points = torch.as_tensor(lattice.points)
     nominal = torch.as_tensor(rng.random(len(points)) * (np.arange(len(points)) % 3 > 0))
