@@ -24,7 +24,7 @@ RADIUS_SCALES = (0.0, 0.5, 1.0, 2.0, 4.0)
 
 
 @dataclass(frozen=True)
-class Scores(DirectEstimate):
+class PolicyValue(DirectEstimate):
     """Every estimate for one way of choosing gaits."""
 
     worst_case_cost: float
@@ -38,7 +38,7 @@ class Scores(DirectEstimate):
 
 
 @dataclass(frozen=True)
-class Baseline(Scores):
+class Baseline(PolicyValue):
     """The scores of something that the policy is compared with."""
 
     name: str
@@ -49,7 +49,7 @@ class Baseline(Scores):
 
 
 @dataclass(frozen=True)
-class Evaluation(Scores):
+class Evaluation(PolicyValue):
     """The scores of a policy, those of its baselines, and the verdict."""
 
     deploy: bool

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from dro_gait.outcomes.hazards import Hazards
-from dro_gait.outcomes.location_scale import Estimate
+from dro_gait.outcomes.location_scale import Prediction
 from dro_gait.outcomes.tail import Tail
 
 UPPER_LIMIT = 2.0
@@ -18,7 +18,7 @@ UPPER_LIMIT = 2.0
 class LimitMargin:
     """How near an outcome comes to its limit. `estimate` is of the outcome less the limit."""
 
-    estimate: Estimate
+    estimate: Prediction
     tail: Tail
     knee: Tensor | None = None
     """For tilt, whose margin is logarithmic, the limit + c of `TiltModel`."""
@@ -96,7 +96,7 @@ class Risk:
 class Forecast:
     """The distribution of each term of the cost."""
 
-    weighted: dict[str, tuple[float, Estimate]]
+    weighted: dict[str, tuple[float, Prediction]]
     risks: dict[str, Risk]
 
     @property

@@ -23,7 +23,7 @@ _BINS = 24
 """They span 27 deviations either way, and are a third of one wide in the middle."""
 
 
-class Estimate(NamedTuple):
+class Prediction(NamedTuple):
     """An outcome's distribution at each point. All three are (..., gaits, points)."""
 
     mean: Tensor
@@ -43,16 +43,18 @@ class LocationScale:
     """The root mean square residual of all rows, in the outcome's unit."""
     residuals: Tensor
     """Each row's residual in units of its own scale, and NaN where its value is unknown."""
-    sample: Estimate
+    sample: Prediction
     """The fit to all rows, at the rows of `Cells.sample`."""
 
     def __getitem__(self, fits: int | slice) -> "LocationScale":
         return replace(self, location=self.location[fits], log_variance=self.log_variance[fits])
 
-    def estimate(self, features: Tensor) -> Estimate:
+    def estimate(self, features: Tensor) -> Prediction:
         """Returns the distribution at the points that have these features."""
         scale = (self.log_variance.at(features) / 2).exp()
-        return Estimate(self.location.at(features), self.location.variance(features).sqrt(), scale)
+        return Prediction(
+            self.location.at(features), self.location.variance(features).sqrt(), scale
+        )
 
     def histogram(self) -> tuple[Tensor, Tensor]:
         """Returns the residuals as atoms with a mean of 0, and their masses."""
@@ -108,7 +110,7 @@ def fit_location_scale(values: Tensor, cells: Cells, basis: Basis) -> LocationSc
         replace(scale, mean=scale.mean + (base + 2 * spread.log()) * constant),
         spread * typical[0, 0, 0].sqrt(),
         values.masked_fill_(known == 0, torch.nan),
-        Estimate(*(cells.at_rows(table[0], cells.sample) for table in tables)),
+        Prediction(*(cells.at_rows(table[0], cells.sample) for table in tables)),
     )
 
 

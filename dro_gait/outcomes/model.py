@@ -10,7 +10,7 @@ from dro_gait.arrays import Floats, Indices
 from dro_gait.outcomes.cells import Cells
 from dro_gait.outcomes.forecast import Forecast, LimitMargin, Risk
 from dro_gait.outcomes.hazards import Hazards, exposures, fit_hazards
-from dro_gait.outcomes.location_scale import Estimate, LocationScale, fit_location_scale
+from dro_gait.outcomes.location_scale import LocationScale, Prediction, fit_location_scale
 from dro_gait.outcomes.regression import Basis
 from dro_gait.outcomes.tail import Tail, fit_tail
 from dro_gait.outcomes.terms import CostTerms, LimitTerm
@@ -35,7 +35,7 @@ class LimitModel:
     knee: Tensor | None = None
     """For tilt, the limit + c of `TiltModel`."""
 
-    def risk(self, estimate: Estimate | None, exposed: Tensor) -> Risk:
+    def risk(self, estimate: Prediction | None, exposed: Tensor) -> Risk:
         """Returns the risk at points where the outcome's margin has this distribution."""
         margin = LimitMargin(estimate, self.tail, self.knee) if estimate and self.tail else None
         return Risk(self.penalty, margin, self.hazards, exposed)

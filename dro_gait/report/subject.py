@@ -7,7 +7,7 @@ import numpy as np
 
 from dro_gait.arrays import Floats, Indices, Mask
 from dro_gait.config import Settings
-from dro_gait.evaluation.assessment import Baseline, Evaluation, Scores
+from dro_gait.evaluation.assessment import Baseline, Evaluation, PolicyValue
 from dro_gait.evaluation.choosers import always, number_of, served
 from dro_gait.evaluation.direct_method import DirectEstimate, direct_estimate, occupancy
 from dro_gait.evaluation.off_support import Chooser
@@ -22,7 +22,7 @@ class Entry:
     """One of the ways of choosing gaits that the page compares."""
 
     name: str
-    scores: Scores
+    scores: PolicyValue
     choose: Chooser
     choice: Indices
     """Its gait at each point of the support."""
@@ -123,10 +123,10 @@ class Subject:
         order = np.argsort(-shares, kind="stable")
         return {self.problem.gaits[code]: float(shares[code]) for code in order if shares[code]}
 
-    def _entry(self, name: str, scores: Scores, choose: Chooser) -> Entry:
+    def _entry(self, name: str, scores: PolicyValue, choose: Chooser) -> Entry:
         return Entry(name, scores, choose, choose(self.problem.points))
 
 
-def cost_of(scores: Scores) -> float:
+def cost_of(scores: PolicyValue) -> float:
     """Returns the cost that the verdict goes by."""
     return scores.held_out_cost.estimate if scores.held_out_cost else scores.nominal_cost

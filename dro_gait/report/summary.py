@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from dro_gait.evaluation.assessment import Baseline, Evaluation, Scores
+from dro_gait.evaluation.assessment import Baseline, Evaluation, PolicyValue
 from dro_gait.evaluation.comparison import Contender
 from dro_gait.evaluation.intervals import Interval
 from dro_gait.evaluation.safe_gait import suggest_safe_gait
@@ -134,7 +134,7 @@ def _safe_gait(problem: Problem) -> str:
     return line + unknown * (safe not in problem.gaits)
 
 
-def _row(scores: Scores) -> list[str]:
+def _row(scores: PolicyValue) -> list[str]:
     costs = scores.nominal_cost, scores.doubly_robust_cost, scores.worst_case_cost
     falls = scores.falls_per_km, scores.falls_per_km_high
     return [*map(_cost, costs), f"{scores.gap:.2%}", *map(_rate, falls)]
