@@ -131,6 +131,11 @@ class Sandbox:
 
     def request(self, service: str, kind: Any = Trigger, **fields: Any) -> Any:
         """Calls a service once it is there, and returns the future of its response."""
+        if kind is Trigger:
+            # Fast DDS drops a response if the server has not yet discovered the caller's readers.
+            # A status that arrives shows that it has. Only configured nodes offer a `Trigger`.
+            name = service.partition("_node/")[0]
+            self.wait(lambda: name in self.diagnostics, f"status from {name}")
         client = self.node.create_client(kind, service)
         self.wait(client.service_is_ready, service)
         return client.call_async(kind.Request(**fields))
