@@ -30,8 +30,8 @@ def untried(problem: Problem) -> dict[str, Untried]:
     """Returns each gait that has something untried, those in `gaits` that never ran among them."""
     log, classes = problem.log, problem.settings.terrains
     shares = problem.support.weights @ ~mask(problem.outlook.tried)
-    found = {gait: Untried(1.0, dict.fromkeys(classes, 0.0)) for gait in problem.gaits}
-    found |= {gait: Untried(1.0, dict.fromkeys(classes, 0.0)) for gait in problem.settings.gaits}
+    gaits = *problem.gaits, *problem.settings.gaits
+    found = {gait: Untried(1.0, dict.fromkeys(classes, 0.0)) for gait in gaits}
     for gait, rows in log.gait.groups().items():
         most = log.terrain[rows].max(0).tolist()
         above = {name: top for name, top in zip(classes, most, strict=True) if top < _NEARLY_PURE}
