@@ -3,7 +3,6 @@
 import numpy as np
 
 from dro_gait.evaluation.direct_method import direct_estimate, occupancy
-from dro_gait.outcomes.forecast import UPPER_LIMIT
 from dro_gait.training.problem import Problem, mask, table
 
 TRIED_ENOUGH = 0.05
@@ -35,7 +34,7 @@ def safe_gait_danger(problem: Problem) -> float | None:
     if not falls or safe not in problem.gaits:
         return None
     code = problem.gaits.index(safe)
-    chance, error = (table(each[code]) for each in (falls.chance, falls.error))
+    chance, low = (table(each[code]) for each in (falls.chance, falls.low))
     logged = (problem.support.weights > 0) & mask(problem.outlook.tried[code])
-    over = logged & (chance - UPPER_LIMIT * error > problem.settings.max_fall_rate)
+    over = logged & (low > problem.settings.max_fall_rate)
     return float(chance[over].max()) if over.any() else None

@@ -77,6 +77,11 @@ class Risk:
         """The 95% upper limit of `chance`."""
         return (self.chance + UPPER_LIMIT * self.error).clamp(max=1)
 
+    @property
+    def low(self) -> Tensor:
+        """The lower limit of `chance`, as many deviations below it as `high` is above."""
+        return self.chance - UPPER_LIMIT * self.error
+
     def error_of_sum(self, weights: Tensor, variance: Tensor) -> Tensor:
         """Returns the deviation of Σ weights × chance, given the variance of `hazards`."""
         loadings = torch.cat([(weights * self.foretold).sum(-1, True), weights @ self.exposed], -1)

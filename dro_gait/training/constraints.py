@@ -47,7 +47,7 @@ def departures(forecast: Forecast, choice: Tensor, tried: Tensor, max_fall_rate:
     gain = cost - cost.gather(-2, choice)
     better = gain > (_LOWER_LIMIT * error).hypot(UPPER_LIMIT * error.gather(-2, choice))
     if falls := forecast.falls:
-        over = falls.chance - UPPER_LIMIT * falls.error > max_fall_rate
+        over = falls.low > max_fall_rate
         better |= over & (falls.high.gather(-2, choice) <= max_fall_rate)
     return better & tried & tried.expand_as(cost).gather(-2, choice)
 
