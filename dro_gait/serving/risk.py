@@ -8,6 +8,8 @@ from dro_gait.arrays import Floats, Mask
 
 RESIDUALS = np.linspace(-6, 34, 161)
 """The standardised residuals at which `TiltModel.log_survival` is given."""
+AS_WELL_KNOWN = 2.0
+"""A gait ties with the one that falls least only if its upper limit is within this factor."""
 
 
 @dataclass(frozen=True, eq=False)

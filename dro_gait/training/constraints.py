@@ -4,9 +4,8 @@ import torch
 from torch import Tensor
 
 from dro_gait.outcomes.forecast import UPPER_LIMIT, Forecast, Risk
+from dro_gait.serving.risk import AS_WELL_KNOWN
 
-_AS_WELL_KNOWN = 2.0
-"""A gait ties with the one that falls least only if its upper limit is within this factor."""
 _LOWER_LIMIT = 1.2
 """The 5% quantile of a gamma with a few events lies about this many deviations below its mean."""
 _FIRST_TRIES = 3
@@ -32,7 +31,7 @@ def allowed_gaits(
         return usable
     pool = usable | safe
     least = falls.high.masked_fill(~pool, torch.inf).amin(-2, keepdim=True)
-    steadiest = pool & (falls.chance <= least) & (falls.high <= _AS_WELL_KNOWN * least)
+    steadiest = pool & (falls.chance <= least) & (falls.high <= AS_WELL_KNOWN * least)
     shown = _first_of(usable & (falls.high <= max_fall_rate), steadiest)
     return shown | safe & (falls.chance <= max_fall_rate)
 
@@ -65,7 +64,7 @@ def explorable(falls: Risk, rows: Tensor, max_fall_rate: float) -> Tensor:
     if margin := falls.margin:
         evidence = evidence + hazards.mean[..., :1] * margin.chance(-margin.estimate.error)
     lowest = evidence.masked_fill(rows < _FIRST_TRIES, torch.inf).amin(0, keepdim=True)
-    return (evidence <= (_AS_WELL_KNOWN * lowest).clamp(min=max_fall_rate)) | (rows < _FIRST_TRIES)
+    return (evidence <= (AS_WELL_KNOWN * lowest).clamp(min=max_fall_rate)) | (rows < _FIRST_TRIES)
 
 
 def _first_of(*preferences: Tensor) -> Tensor:

@@ -16,10 +16,9 @@ from dro_gait.serving.adaptation.model import TILT, ShiftModel
 from dro_gait.serving.adaptation.prior import prior_of
 from dro_gait.serving.forbid import Forbidden
 from dro_gait.serving.policy import Policy, observations_of
+from dro_gait.serving.risk import AS_WELL_KNOWN
 from dro_gait.terrain.fractions import fault
 
-_AS_WELL_KNOWN = 2.0
-"""As in training, a gait ties with the steadiest only if its upper limit is within this factor."""
 _WORSENED = 3.0
 """A baseline's gait is left once its upper limit has risen by this factor. On days like the logged
 ones, what feedback leaves unknown can double it."""
@@ -199,7 +198,7 @@ def _allowed(
     if over := not allowed:
         pool = usable + safes
         least = min([highs[gait] for gait in pool])
-        allowed = [g for g in pool if chances[g] <= least and highs[g] <= _AS_WELL_KNOWN * least]
+        allowed = [g for g in pool if chances[g] <= least and highs[g] <= AS_WELL_KNOWN * least]
     if safe is not None and chances[safe] <= limit:
         allowed.append(safe)
     return allowed, over
