@@ -118,7 +118,9 @@ class Robot:
             # Only a robot that is asked to walk can be seen to be stuck.
             command = blank("cmd_vel")
             command.header.stamp, command.header.frame_id = odom.header.stamp, "trunk"
-            command.twist.linear.x, command.twist.linear.y = self._physics.controller.speed, 0.0
+            held, controller = self._supervisor.holding, self._physics.controller
+            command.twist.linear.x = GAITS[self.gait].speed if held else controller.speed
+            command.twist.linear.y = 0.0
             yield "cmd_vel", command
 
     def close(self) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
+from dro_gait.recording.odometry import CHORD
 from dro_gait.recording.segment import Segment
 from dro_gait.sim.course import SHIFTS, Course
 from dro_gait.sim.episode import Episode
@@ -17,6 +18,8 @@ DAY = 100
 """Courses that share one day's stones and mud, and make one run: about 160 m of walking."""
 _RUN_OUT = 0.4
 """Metres of course beyond one segment, so that the logger ends the segment before the walk ends."""
+_START = 2 * CHORD
+"""A whole segment may be this much short, since its start from a standstill is not measured."""
 
 
 class Series(NamedTuple):
@@ -42,7 +45,18 @@ class Series(NamedTuple):
         return Course.mixture(self.settings.segment_length + _RUN_OUT, shift, generator), gait
 
     def walk(self, course: Course, gait: str) -> Segment:
-        """Walks a course in one gait, and returns the first segment that the logger cuts."""
-        for segment in Episode(course, Fixed(gait), self.settings).segments():
-            return segment
-        raise DroGaitError("a walk gave no row: Gazebo is broken, so reinstall it")
+        """Walks one segment of a course in one gait, and returns the logger's row for it.
+
+        A struggle can cut the segment into several rows. A failure among them stands for all, and
+        otherwise the first does.
+        """
+        settings, rows = self.settings, []
+        for row in Episode(course, Fixed(gait), settings).segments():
+            if row.outcomes["fell"] or row.outcomes["stuck"]:
+                return row
+            rows.append(row)
+            if sum(each.outcomes["distance"] for each in rows) > settings.segment_length - _START:
+                break
+        if not rows:
+            raise DroGaitError("a walk gave no row: Gazebo is broken, so reinstall it")
+        return rows[0]

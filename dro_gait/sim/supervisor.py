@@ -12,14 +12,19 @@ _PROGRESS = 0.15
 _CARRY = 0.3
 """Metres that a robot is carried: over twice the widest stone, to clear the one that tripped it."""
 _GRACE = 2.0
-"""Seconds beyond `stuck_time`, which leave the logger time to see that the robot is stuck."""
+"""Seconds beyond `stuck_time` for which a robot may struggle before it is stopped."""
 
 
 class ResetSupervisor:
     """Puts the robot back on its feet, once the logger has had time to see it fall or stick."""
 
     def __init__(self, physics: Physics, settings: RecordingSettings) -> None:
-        self._physics, self._patience = physics, settings.stuck_time + _GRACE
+        self.holding = False
+        """Whether a stuck robot is held still, while it is asked to walk on.
+
+        The logger takes a struggling robot's sway for progress, and might log no failure without.
+        """
+        self._physics, self._stuck_time = physics, settings.stuck_time
         self._least_upright = math.cos(settings.limits["tilt"].limit)
         self._farthest, self._reached, self._lift_at = 0.0, 0.0, math.inf
 
@@ -29,10 +34,12 @@ class ResetSupervisor:
         if x > self._farthest + _PROGRESS:
             self._farthest, self._reached = x, time
         fallen = 1 - 2 * (roll**2 + pitch**2) <= self._least_upright
+        patience = self._stuck_time + _GRACE
         if time >= self._lift_at:
             self._farthest, self._lift_at = max(x, self._farthest) + _CARRY, math.inf
-            self._reached = time + _SETTLING
+            self._reached, self.holding = time + _SETTLING, False
             self._physics.put_back(self._farthest)
-        elif self._lift_at == math.inf and (fallen or time > self._reached + self._patience):
+        elif self._lift_at == math.inf and (fallen or time > self._reached + patience):
             self._physics.controller.stop()
-            self._lift_at = time + _SETTLING
+            self.holding = not fallen
+            self._lift_at = time + _SETTLING + self.holding * self._stuck_time

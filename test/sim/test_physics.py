@@ -12,6 +12,7 @@ from dro_gait.sim.gaits import GAITS
 from dro_gait.sim.pilots import Fixed, Served
 from dro_gait.sim.robot import Robot, parameters_of
 from dro_gait.sim.scene import Scene
+from dro_gait.sim.series import Series
 
 pytestmark = pytest.mark.usefixtures("gazebo")
 TRUNK = '<link name="trunk">'
@@ -81,6 +82,16 @@ def test_a_robot_that_trips_is_stood_up_and_finishes():
     failures = sum(row.outcomes["fell"] + row.outcomes["stuck"] for row in episode.segments())
     assert 1 <= failures <= 10
     assert episode.places[-1] >= on.length
+
+
+def test_a_robot_that_is_carried_on_has_a_failure_logged_even_if_it_swayed():
+    """On this course `trot` thrashes on the spot, which the logger takes for slow progress."""
+    series = Series("mud_and_rock", 4)
+    on, _ = series.draw(21)
+    episode = Episode(on, Fixed("trot"), series.settings)
+    failures = sum(row.outcomes["fell"] + row.outcomes["stuck"] for row in episode.segments())
+    assert failures >= (np.diff(episode.places) > 0.25).sum() > 0
+    assert 1 in map(series.walk(on, "trot").outcomes.get, ("fell", "stuck"))
 
 
 def test_a_robot_is_stood_up_at_the_tilt_limit_of_its_settings():
