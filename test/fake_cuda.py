@@ -63,14 +63,14 @@ class FakeCuda(TorchFunctionMode):
         others += tensors[:1] if name.endswith("_") and not name.endswith("__") else []
         assert all(map(_is_placed, others)), f"{name} in {_caller()} mixes the CPU and CUDA"
 
-    def _to(self, tensor, target):
+    def _to(self, tensor, target, non_blocking=False):
         if isinstance(target, torch.dtype):
             placed, dtype = _is_placed(tensor), target
         elif isinstance(target, Tensor):
             placed, dtype = _is_placed(target), target.dtype
         else:
             placed, dtype = torch.device(target) == CUDA, tensor.dtype
-        if moved := placed != _is_placed(tensor):
+        if (moved := placed != _is_placed(tensor)) and not (placed and non_blocking):
             (self.uploads if placed else self.reads)[_caller()] += 1
         result = tensor.to(dtype, copy=moved)
         result.on_cuda = placed

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from dro_gait.config import Settings
-from dro_gait.evaluation.choosers import tabular
 from dro_gait.evaluation.comparison import Comparison, Contender
 from dro_gait.evaluation.coverage import Untried, untried
 from dro_gait.evaluation.direct_method import DirectEstimate
@@ -17,7 +16,7 @@ from dro_gait.progress import Progress, silent
 from dro_gait.serving.policy import Policy
 from dro_gait.serving.rules import Rules
 from dro_gait.storage.log import Log
-from dro_gait.training.problem import Problem, cheapest, formulate
+from dro_gait.training.problem import Problem, formulate
 from dro_gait.training.radii import Radius
 
 RADIUS_SCALES = (0.0, 0.5, 1.0, 2.0, 4.0)
@@ -99,17 +98,20 @@ def assess(
     fixed = fixed_gaits(comparison)
     rules = rules or getattr(source, "baseline", None)
     ruled = rules_contender(comparison, None if rules == source else rules)
-    choice = cheapest(problem.outlook.forecast.nominal, problem.outlook.allowed).numpy(force=True)
-    erm = comparison.contender("erm", tabular(choice, problem), comparison.non_robust_rows())
-    unknown, scored = int(np.isnan(log.propensity).sum()), []
+    erm, unknown = comparison.non_robust(), int(np.isnan(log.propensity).sum())
+    progress("scoring", 0.0)
+    choosers = [each.choose for each in (comparison.policy, erm, ruled, *fixed) if each]
+    bounds = dict(zip(choosers, worst.bounds(choosers), strict=True))
+    progress("scoring", 0.5)
+    gaps = dict(zip(choosers, worst.gaps(choosers), strict=True))
+    scaled = {scale: worst.bounds(choosers[:1], scale)[0] for scale in RADIUS_SCALES}
+    progress("scoring", 1.0)
 
     def scores(contender: Contender) -> dict[str, Any]:
-        scored.append(contender)
-        progress("scoring", len(scored) / (len(fixed) + 3))
         corrected = float(contender.totals[1].sum() / len(log))
         return asdict(contender.direct) | {
-            "worst_case_cost": worst.bound(contender.choose),
-            "gap": worst.gap(contender.choose),
+            "worst_case_cost": bounds[contender.choose],
+            "gap": gaps[contender.choose],
             "doubly_robust_cost": corrected if unknown < len(log) else None,
             "held_out_cost": comparison.cost(contender),
         }
@@ -131,7 +133,7 @@ def assess(
         verdict=verdict,
         fall_penalty=problem.terms.fall_penalty,
         radii=problem.radii,
-        worst_cases={k: worst.bound(comparison.policy.choose, k) for k in RADIUS_SCALES},
+        worst_cases=scaled,
         best_fixed=next(gait for gait in gaits if gait.name == best),
         fixed=gaits,
         non_robust=baseline(erm),

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from dro_gait.arrays import Floats
-from dro_gait.evaluation.choosers import always, served
+from dro_gait.evaluation.choosers import always, on_logged_rows, served, tabular
 from dro_gait.evaluation.direct_method import DirectEstimate, direct_estimate, occupancy
 from dro_gait.evaluation.doubly_robust import DoublyRobust
 from dro_gait.evaluation.intervals import FEWEST_RUNS, Interval, effective_runs, over_runs
@@ -47,9 +47,8 @@ class Comparison:
         self.has_intervals = effective_runs(self.sizes) >= FEWEST_RUNS
         self._folds = problem.outlook_at(problem.support.centres, slice(None))
         self._estimator = DoublyRobust(problem, self._folds.forecast)
-        self.policy = self.contender(
-            "rules" if isinstance(source, Rules) else "the policy", served(source, problem)
-        )
+        self._fixed_totals = self._estimator.totals_of_fixed_gaits()
+        self.policy = self.served("rules" if isinstance(source, Rules) else "the policy", source)
         self.seen_share = seen_share(source, problem) if isinstance(source, Policy) else 0.0
         self._optimism = 0.0
         if isinstance(source, Policy) and self.seen_share and self.has_intervals:
@@ -58,28 +57,28 @@ class Comparison:
             own = self._interval(self.policy.totals, self.policy.occupancy, False)
             self._optimism = min(optimism, (own.high - own.low) / 4) if own else 0.0
 
-    def contender(self, name: str, choose: Chooser, rows: Tensor | None = None) -> Contender:
-        """Estimates a way of choosing. `rows` stands in for its choice on each logged row."""
-        problem = self.problem
-        if rows is None:
-            rows = torch.as_tensor(choose(problem.terms.inputs), device=problem.device)
-        weights, totals = occupancy(problem, choose(problem.points)), self._estimator.totals(rows)
-        direct = direct_estimate(problem, weights)
-        return Contender(
-            name, choose, weights, direct, totals, direct.untried_share <= TRIED_ENOUGH
-        )
+    def served(self, name: str, source: Policy | Rules) -> Contender:
+        """Estimates a policy or a table of rules, as the selector would serve it."""
+        rows = on_logged_rows(source, self.problem)
+        first, last = torch.stack(rows.aminmax()).tolist()
+        # One gait throughout must not differ from that fixed gait, not even by rounding.
+        totals = self._fixed_totals[first] if first == last else self._estimator.totals(rows)
+        return self._contender(name, served(source, self.problem), totals)
 
     def fixed(self, gait: int) -> Contender:
         """Estimates running one gait on every terrain."""
         problem, name = self.problem, self.problem.gaits[gait]
-        rows = problem.cells.gait.new_full((1,), gait).expand(len(problem.log))
-        contender, forbidden = self.contender(name, always(gait), rows), Forbidden(problem.settings)
+        contender = self._contender(name, always(gait), self._fixed_totals[gait])
+        forbidden = Forbidden(problem.settings)
         barred = forbidden and forbidden.mask([name], problem.log.observations).any()
         return replace(contender, is_rival=False) if barred else contender
 
-    def non_robust_rows(self) -> Tensor:
-        """Returns what `erm` would choose for each row, had it not seen the row's run."""
-        return self._held_out(cheapest(self._folds.forecast.nominal, self._folds.allowed))
+    def non_robust(self) -> Contender:
+        """Estimates `erm`, with what it would choose for each row had it not seen the row's run."""
+        outlook, folds = self.problem.outlook, self._folds
+        choice = cheapest(outlook.forecast.nominal, outlook.allowed).numpy(force=True)
+        rows = self._held_out(cheapest(folds.forecast.nominal, folds.allowed))
+        return self._contender("erm", tabular(choice, self.problem), self._estimator.totals(rows))
 
     def cost(self, contender: Contender) -> Interval | None:
         """Returns a contender's doubly robust cost, or None if there are too few runs."""
@@ -100,6 +99,12 @@ class Comparison:
         """Returns the policy's cost less the other's, or None if there are too few runs."""
         totals, weights = self.policy.totals - other.totals, self.policy.occupancy - other.occupancy
         return self._interval(totals, weights, bool(totals.any()))
+
+    def _contender(self, name: str, choose: Chooser, totals: Floats) -> Contender:
+        weights = occupancy(self.problem, choose(self.problem.points))
+        direct = direct_estimate(self.problem, weights)
+        is_rival = direct.untried_share <= TRIED_ENOUGH
+        return Contender(name, choose, weights, direct, totals, is_rival)
 
     def _interval(self, totals: Floats, weights: Tensor, optimistic: bool) -> Interval | None:
         """It spans two estimates: one from the falls that happened, and one from the model's.

@@ -18,11 +18,6 @@ from dro_gait.arrays import Floats
 from dro_gait.outcomes.forecast import Forecast
 from dro_gait.training.problem import Problem
 
-_PRIOR_ROWS = 5
-"""The weight of a gait's overall share, beside the rows near a terrain."""
-_NEARBY = 0.1
-"""The distance over which the shares of gaits are smoothed: that between two cells."""
-
 
 class DoublyRobust:
     """Gives totals as (2, runs): the walking cost in each run, and the whole cost."""
@@ -31,13 +26,12 @@ class DoublyRobust:
         """Takes the forecast of every fit at the centres of the cells."""
         cells, log = problem.cells, problem.log
         self._cells, self._runs = cells, len(log.run.names)
-        self._run = torch.as_tensor(log.run.codes, device=problem.device)
         self._sizes = cells.tensor(np.bincount(log.run.codes, minlength=self._runs))
         tables = torch.stack([forecast.walking, forecast.nominal])
         self._held_out = tables[:, -cells.folds :].flatten(1)
         self._corrections = tables.new_empty(2, len(log))
         self._low, self._high = tables.flatten(1).aminmax(dim=1)
-        terms, shares = problem.terms, gait_shares(problem)
+        terms, shares = problem.terms, cells.gait_shares
         # Truncated as in Ionides (2008), so that no single row can outweigh all others.
         heaviest = max(math.sqrt(len(log)), 2 * cells.gaits)
         for rows in cells.chunks():
@@ -61,18 +55,26 @@ class DoublyRobust:
             parts = zip(totals, self._held_out, self._corrections[:, rows], strict=True)
             for total, table, corrections in parts:
                 costs = table.index_select(0, index).addcmul_(corrections, same)
-                total.index_add_(0, self._run[rows], costs)
-        # No mean cost can lie outside the costs that were paid or that the model foresees.
-        mean = totals.sum(1) / len(choice)
+                total.index_add_(0, cells.run[rows], costs)
+        return self._bounded(totals)
+
+    def totals_of_fixed_gaits(self) -> Floats:
+        """Returns (gaits, 2, runs), the totals of running each gait on every row."""
+        cells, size = self._cells, len(self._cells.centres)
+        # One row for each fold and cell, so that a logged row reads all gaits' costs at once.
+        table = self._held_out.view(2, cells.folds, cells.gaits, size).permute(1, 3, 2, 0)
+        table = table.reshape(cells.folds * size, -1)
+        totals = table.new_zeros(self._runs, cells.gaits, 2)
+        for rows in cells.chunks(cells.gaits // 4 + 1):
+            run, fold = cells.run[rows], cells.index[rows] // (cells.gaits * size)
+            costs = table.index_select(0, fold * size + cells.cell[rows])
+            totals.view(self._runs, -1).index_add_(0, run, costs)
+            own = run * cells.gaits + cells.gait[rows]
+            totals.view(-1, 2).index_add_(0, own, self._corrections[:, rows].T)
+        return self._bounded(totals.permute(1, 2, 0))
+
+    def _bounded(self, totals: Tensor) -> Floats:
+        """No mean cost can lie outside the costs that were paid or that the model foresees."""
+        mean = totals.sum(-1) / len(self._cells.index)
         excess = mean - mean.clamp(self._low, self._high)
-        return (totals - excess[:, None] * self._sizes).numpy(force=True)
-
-
-def gait_shares(problem: Problem) -> Tensor:
-    """Returns (gaits, cells): how often each gait was run on terrain like each cell's."""
-    cells = problem.cells
-    counts = cells.counts[0]
-    nearness = (torch.cdist(cells.centres, cells.centres) / _NEARBY).square().neg().exp()
-    near = counts @ nearness + _PRIOR_ROWS * counts.sum(1, keepdim=True) / len(problem.log)
-    shares: Tensor = near / near.sum(0)
-    return shares
+        return (totals - excess[..., None] * self._sizes).numpy(force=True)

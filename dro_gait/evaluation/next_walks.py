@@ -38,7 +38,7 @@ def next_walks(problem: Problem, count: int = 3) -> Iterator[NextWalk]:
     under the limit on falls. Walks at the edge of that ground can clear the ground beyond it.
     """
     support, outlook, settings = problem.support, problem.outlook, problem.settings
-    sites, shares = support.space.locate(support.centres), np.bincount(support.group)
+    sites, shares = support.space.locate(support.centres), support.sizes
     observations = problem.ranges.unscale(problem.points[sites])
     safe = ~Forbidden(settings).mask(problem.gaits, observations)
     chance = high = None

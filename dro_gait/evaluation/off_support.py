@@ -1,55 +1,63 @@
 """Terrains between a support's points where a policy does worse than those points suggest.
 
-Each function returns such terrains and their loss, for the adversary to move to as well.
+Each is given with its loss, for the adversary to move to as well.
 """
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from dro_gait.arrays import Floats, Indices
+from dro_gait.outcomes.support import Support
 from dro_gait.terrain.lattice import Lattice
-from dro_gait.terrain.support import Support
 
 Chooser = Callable[[Floats], Indices]
 """From terrains to the gait served on each."""
 
 _BISECTIONS = 10
+_STEPS = (0.5, 1.0, 2.0)
+"""How far uphill the terrains lie, in radii."""
 
 
-def switches(lattice: Lattice, costs: Floats, choose: Chooser) -> tuple[Floats, Floats]:
-    """Where the gait changes along an edge of the lattice.
+def switches(lattice: Lattice, costs: Tensor, choose: Chooser) -> tuple[Tensor, Tensor]:
+    """Returns where the gait changes along an edge of the lattice, given (gaits, points) costs.
 
     Within a cell the loss is linear on either side of a switch, so with these as further corners,
     the argument for the lattice's widened budget holds across switches too.
     """
-    choice = choose(lattice.points)
-    start, end = lattice.edges()
+    choice, (start, end) = choose(lattice.points), lattice.edges
     crossed = choice[start] != choice[end]
     start, end = start[crossed], end[crossed]
-
-    def along(table: Floats, share: Floats) -> Floats:
-        mixed: Floats = table[start] + share[:, None] * (table[end] - table[start])
-        return mixed
-
-    share = np.full(len(start), 0.5)
+    origin, edge = lattice.points[start], lattice.points[end] - lattice.points[start]
+    share = np.full((len(start), 1), 0.5)
     for halving in range(_BISECTIONS):
-        before = choose(along(lattice.points, share)) == choice[start]
-        share += np.where(before, 1, -1) * 0.5 ** (halving + 2)
-    both = np.take_along_axis(along(costs, share), np.column_stack([choice[start], choice[end]]), 1)
-    return along(lattice.points, share), both.max(1)
+        before = choose(origin + share * edge) == choice[start]
+        share[:, 0] += np.where(before, 1, -1) * 0.5 ** (halving + 2)
+
+    moved = partial(torch.as_tensor, device=costs.device)
+    gaits = moved(choice[np.array([start, end])])
+    both = costs[gaits, moved(start)].lerp(costs[gaits, moved(end)], moved(share[:, 0]))
+    return moved(origin + share * edge), both.amax(0)
 
 
-def uphill(support: Support, loss: Floats, budget: float) -> tuple[Floats, Floats]:
-    """Straight up each cluster's slope. Blends run in a few directions; a shift may take any."""
-    centres, blends = support.centres, support.blends
-    here = loss[: len(centres)]
-    moves, rises = support.space.points[blends] - centres[:, None], loss[blends] - here[:, None]
-    slope = (np.linalg.pinv(moves, 1e-6) @ rises[..., None])[..., 0]
-    length = np.linalg.norm(slope, axis=1)
-    direction = slope / length.clip(min=1e-12)[:, None]
-    steps = math.sqrt(budget) * np.array([[0.5], [1.0], [2.0]])
-    points = centres + steps[..., None] * direction
-    losses = np.minimum(here + steps * length, loss.max())
-    return points.reshape(-1, centres.shape[1]), losses.ravel()
+class Uphill:
+    """Goes straight up each cluster's slope. Blends run in few directions; a shift may take any."""
+
+    def __init__(self, support: Support, device: torch.device) -> None:
+        moves = support.space.points[support.blends] - support.centres[:, None]
+        arrays = support.centres, support.blends, np.linalg.pinv(moves, 1e-6), np.array(_STEPS)
+        self._centres, self._blends, self._to_slope, self._steps = (
+            torch.as_tensor(array, device=device) for array in arrays
+        )
+
+    def __call__(self, loss: Tensor, budget: float) -> tuple[Tensor, Tensor]:
+        """Returns the terrains and their loss, given the loss at the support's points."""
+        here, steps = loss[: len(self._centres)], math.sqrt(budget) * self._steps[:, None]
+        slope = (self._to_slope @ (loss[self._blends] - here[:, None])[..., None])[..., 0]
+        length = slope.norm(dim=1)
+        points = self._centres + steps[..., None] * slope / length.clamp(min=1e-12)[:, None]
+        return points.flatten(0, 1), (here + steps * length).minimum(loss.max()).flatten()

@@ -1,8 +1,9 @@
 """Whether a candidate may replace what a robot is serving."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from dro_gait.evaluation.choosers import always, number_of, served
+from dro_gait.evaluation.choosers import number_of
 from dro_gait.evaluation.comparison import Comparison
 from dro_gait.evaluation.verdict import doubts_about
 from dro_gait.serving.policy import Policy
@@ -23,9 +24,9 @@ def judge_promotion(comparison: Comparison, incumbent: Policy | Rules | None) ->
     """Compares the candidate with `incumbent`, or with the safe gait if nothing is served yet."""
     problem = comparison.problem
     if incumbent:
-        other = comparison.contender(f"policy {incumbent.id}", served(incumbent, problem))
+        other = comparison.served(f"policy {incumbent.id}", incumbent)
     elif (safe := problem.settings.safe_gait) in problem.gaits:
-        other = comparison.contender(f"always using {safe}", always(number_of(safe, problem)))
+        other = replace(comparison.fixed(number_of(safe, problem)), name=f"always using {safe}")
     else:
         return Promotion(False, False, "the log never ran the safe gait, which is what is served")
     if not (gap := comparison.difference(other)):

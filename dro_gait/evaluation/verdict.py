@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from dro_gait.evaluation.choosers import served
 from dro_gait.evaluation.comparison import Comparison, Contender
 from dro_gait.evaluation.coverage import absences
 from dro_gait.evaluation.intervals import Interval, effective_runs
@@ -57,7 +56,7 @@ def fixed_gaits(comparison: Comparison) -> list[Contender]:
 
 def rules_contender(comparison: Comparison, rules: Rules | None) -> Contender | None:
     """Returns the contender for a table of rules, if there is one."""
-    return comparison.contender("rules", served(rules, comparison.problem)) if rules else None
+    return comparison.served("rules", rules) if rules else None
 
 
 def judge(comparison: Comparison, fixed: Sequence[Contender], rules: Contender | None) -> Verdict:

@@ -1,16 +1,29 @@
 """Step two of DR-OPE: the worst mix of terrains within a Wasserstein ball around the logged one."""
 
-import numpy as np
+import math
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
 import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from dro_gait.arrays import Floats, Indices
-from dro_gait.evaluation.off_support import Chooser, switches, uphill
+from dro_gait.evaluation.off_support import Chooser, Uphill, switches
 from dro_gait.robust.cloud import Extended
-from dro_gait.robust.search import WorstCase
 from dro_gait.robust.wasserstein import exact
 from dro_gait.terrain.lattice import Lattice
 from dro_gait.training.geometry import geometry_of
 from dro_gait.training.problem import Problem, cheapest, table
+
+
+class _Loss(NamedTuple):
+    """A loss at the points of the support, and then at some `extra` terrains."""
+
+    key: Hashable
+    values: Tensor
+    extra: Tensor
 
 
 class WorstCases:
@@ -22,43 +35,60 @@ class WorstCases:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self._geometry = geometry_of(problem.support, problem.device)
-        self._solved: dict[tuple[bytes, bytes, float], WorstCase] = {}
+        self._points = torch.as_tensor(problem.points, device=problem.device)
+        self._solved: dict[Hashable, tuple[float, Tensor]] = {}
 
-    def on_support(self, choice: Indices, scale: float = 1.0) -> WorstCase:
-        """Returns the worst case for the gait `choice[i]` at point i, on the support alone."""
-        return self._solve(self._loss(choice, scale), np.empty(0), scale)
+    def bounds(self, choosers: Sequence[Chooser], scale: float = 1.0) -> list[float]:
+        """Returns each worst case when terrain may also move between the support's points."""
+        return self._solve([self._between_points(choose, scale) for choose in choosers], scale)
 
-    def bound(self, choose: Chooser, scale: float = 1.0) -> float:
-        """Returns the worst case when terrain may also move between the support's points."""
-        support, choice = self.problem.support, choose(self.problem.points)
-        loss, budget = self._loss(choice, scale), self._budget(scale)
-        if not budget:
-            return self.on_support(choice, scale).value
-        if isinstance(support.space, Lattice):
-            costs = table(self.problem.worst_costs(scale=scale))
-            extra, losses = switches(support.space, costs, choose)
-        else:
-            extra, losses = uphill(support, loss, budget)
-        return self._solve(np.concatenate([loss, losses]), extra, scale).value
-
-    def gap(self, choose: Chooser) -> float:
-        """Returns how far the worst case lies above the tabular optimum's, as a share of that."""
+    def gaps(self, choosers: Sequence[Chooser]) -> list[float]:
+        """Returns how far each worst case lies above the tabular optimum's, as a share of that."""
         problem = self.problem
         best = cheapest(problem.worst_costs(), problem.outlook.allowed).numpy(force=True)
-        optimum = self.on_support(best).value
-        return (self.on_support(choose(problem.points)).value - optimum) / max(abs(optimum), 1e-12)
+        choices = best, *(choose(problem.points) for choose in choosers)
+        optimum, *values = self._solve([self._at_points(choice, 1.0) for choice in choices], 1.0)
+        return [(value - optimum) / max(abs(optimum), 1e-12) for value in values]
 
-    def _loss(self, choice: Indices, scale: float) -> Floats:
+    def distribution(self, choice: Indices) -> Floats:
+        """Returns the worst distribution on the support, for the gait `choice[i]` at point i."""
+        self._solve([loss := self._at_points(choice, 1.0)], 1.0)
+        return table(self._solved[loss.key][1][: len(choice)])
+
+    def _at_points(self, choice: Indices, scale: float) -> _Loss:
         costs = self.problem.worst_costs(scale=scale)
-        return table(costs.gather(0, torch.as_tensor(choice, device=costs.device)[None])[0])
+        values = costs.gather(0, torch.as_tensor(choice, device=costs.device)[None])[0]
+        return _Loss((choice.tobytes(), scale), values, self._points[:0])
+
+    def _between_points(self, choose: Chooser, scale: float) -> _Loss:
+        space, costs = self.problem.support.space, self.problem.worst_costs(scale=scale)
+        loss, budget = self._at_points(choose(space.points), scale), self._budget(scale)
+        if not budget:
+            return loss
+        if isinstance(space, Lattice):
+            extra, values = switches(space, costs, choose)
+        else:
+            extra, values = self._uphill(loss.values, budget)
+        key = (choose, scale) if len(extra) else loss.key
+        return _Loss(key, torch.cat([loss.values, values]), extra)
+
+    @cached_property
+    def _uphill(self) -> Uphill:
+        return Uphill(self.problem.support, self.problem.device)
 
     def _budget(self, scale: float) -> float:
         return self.problem.support.budget(scale * self.problem.radii["terrain"].value)
 
-    def _solve(self, loss: Floats, extra: Floats, scale: float) -> WorstCase:
-        if (key := (loss.tobytes(), extra.tobytes(), scale)) not in self._solved:
-            arrays = loss, self.problem.points, extra
-            losses, *places = (torch.as_tensor(a, device=self.problem.device) for a in arrays)
-            geometry = Extended(self._geometry, *places) if len(extra) else self._geometry
-            self._solved[key] = exact(geometry, losses, self._budget(scale))
-        return self._solved[key]
+    def _solve(self, losses: Sequence[_Loss], scale: float) -> list[float]:
+        """A GPU takes all new losses at once. A CPU is faster on one at a time."""
+        new = list({loss.key: loss for loss in losses if loss.key not in self._solved}.values())
+        for batch in [[loss] for loss in new] if self._points.is_cpu else filter(None, [new]):
+            # No mass moves to the padding, where the loss is −∞.
+            values = pad_sequence([loss.values for loss in batch], True, -math.inf)
+            extra = pad_sequence([loss.extra for loss in batch], True)
+            geometry = self._geometry
+            widened = Extended(geometry, self._points, extra) if extra.numel() else geometry
+            worst = exact(widened, values, self._budget(scale))
+            for loss, *found in zip(batch, worst.value.tolist(), worst.distribution, strict=True):
+                self._solved[loss.key] = found[0], found[1]
+        return [self._solved[loss.key][0] for loss in losses]

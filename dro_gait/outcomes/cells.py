@@ -9,15 +9,22 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from dro_gait.arrays import Indices
-from dro_gait.outcomes.terms import CostTerms
-from dro_gait.terrain.support import Support
+from dro_gait.outcomes.clusters import group_means
+from dro_gait.outcomes.support import Support
+from dro_gait.storage.log import Log
 
 _SAMPLE = 2**14
 """The rows on which the shapes of distributions are fitted. They show tails down to 10⁻⁴."""
 _CPU_CHUNK = 2**16
 """Rows that a CPU handles at once, so that intermediate columns stay in its cache."""
+_GPU_CHUNK = 2**24
+"""Enough to keep a GPU busy, and little beside the rows themselves in its memory."""
 _RIDGE = 0.05
 """Keeps a plane through fewer rows than it has slopes level in the other directions."""
+_NEARBY = 0.1
+"""The distance over which the shares of gaits are smoothed: that between two cells."""
+_PRIOR_ROWS = 5
+"""The weight of a gait's overall share, beside the rows near a terrain."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,7 @@ class Cells:
     inputs: Tensor
     """(rows, columns)."""
     gait: Tensor
+    run: Tensor
     cell: Tensor
     """Each row's cell, in 32 bits."""
     index: Tensor
@@ -42,22 +50,22 @@ class Cells:
     folds: int
 
     @classmethod
-    def of(cls, terms: CostTerms, support: Support, fold: Indices, device: torch.device) -> "Cells":
-        """Moves rows to `device`. `fold` numbers each row's fold, and is all 0 to hold none out."""
-        codes, gaits, cells = terms.log.gait.codes, len(terms.log.gait.names), len(support.centres)
-        sample = np.random.default_rng(0).choice(len(codes), min(len(codes), _SAMPLE), False)
-        index = (fold * gaits + codes) * cells + support.group
-        arrays = terms.inputs, codes, support.group, index, support.centres, sample
-        inputs, gait, group, place, centres, rows = (_moved(array, device) for array in arrays)
-        return cls(inputs, gait, group, place, centres, rows, gaits, int(fold.max()) + 1)
+    def of(cls, inputs: Tensor, log: Log, support: Support, folds: Indices) -> "Cells":
+        """Pools the rows of `inputs`. `folds` has each run's fold, or all 0 to hold none out."""
+        sample = np.random.default_rng(0).choice(len(log), min(len(log), _SAMPLE), False)
+        arrays = log.gait.codes, log.run.codes, folds, support.centres, sample
+        gait, run, fold, centres, rows = (placed(array, inputs.device) for array in arrays)
+        gaits, cell = len(log.gait.names), support.group
+        index = (fold * gaits).index_select(0, run).add_(gait).mul_(len(centres)).add_(cell)
+        return cls(inputs, gait, run, cell, index, centres, rows, gaits, int(folds.max()) + 1)
 
     def tensor(self, values: np.ndarray) -> Tensor:
         """Returns a column of the log on the same device as the rows."""
-        return _moved(values, self.inputs.device).double()
+        return placed(values, self.inputs.device).double()
 
-    def chunks(self) -> list[slice]:
-        """Returns slices that cover the rows. A GPU takes all of them at once."""
-        size = _CPU_CHUNK if self.index.is_cpu else len(self.index)
+    def chunks(self, width: int = 1) -> list[slice]:
+        """Returns slices that cover the rows, for work that makes `width` numbers of each."""
+        size = max(1, (_CPU_CHUNK if self.index.is_cpu else _GPU_CHUNK) // width)
         return [slice(start, start + size) for start in range(0, len(self.index), size)]
 
     def at_rows(self, table: Tensor, rows: Tensor | slice) -> Tensor:
@@ -79,8 +87,17 @@ class Cells:
     @cached_property
     def centroids(self) -> Tensor:
         """(gaits, cells, columns): the mean of each gait's own rows in each cell."""
-        sums = torch.stack([self.sums(column)[0] for column in self.inputs.T], -1)
-        return sums / self.counts[0, ..., None].clamp(min=1)
+        size = self.gaits * len(self.centres)
+        means, _ = group_means(self.inputs, self.index % size, size)
+        return means.view(self.gaits, len(self.centres), -1)
+
+    @cached_property
+    def gait_shares(self) -> Tensor:
+        """(gaits, cells): how often each gait was run on terrain like each cell's."""
+        counts, distances = self.counts[0], torch.cdist(self.centres, self.centres)
+        near = counts @ (distances / _NEARBY).square().neg().exp()
+        near += _PRIOR_ROWS * counts.sum(1, keepdim=True) / len(self.index)
+        return near / near.sum(0)
 
     def planes(self, values: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
         """Fits each gait a plane to (sample, k) values, weighing rows by (sample,) `known`.
@@ -107,7 +124,8 @@ class Cells:
         return values
 
 
-def _moved(array: np.ndarray, device: torch.device) -> Tensor:
+def placed(array: np.ndarray, device: torch.device) -> Tensor:
+    """Returns an array as a tensor on `device`, which on a CPU shares its memory if it can."""
     # torch warns of read-only arrays, and refuses those that run backwards or are a record's field.
     even = all(stride > 0 and not stride % array.itemsize for stride in array.strides)
     usable = even and array.flags.writeable and array.flags.aligned

@@ -77,8 +77,7 @@ def _findings(subject: Subject, records: Records) -> dict[str, Any]:
         "bans": bans,
         "strips": worsening.strips(subject),
         "shifts": list(worsening.shifts(subject)),
-        "worst_mix": subject.worst.on_support(subject.ours.choice).distribution
-        @ subject.observations,
+        "worst_mix": subject.worst.distribution(subject.ours.choice) @ subject.observations,
         "maps": list(maps.draw_maps(subject)),
         "map_width": maps.WIDTH,
         "explorer": explorer_data(subject),

@@ -23,13 +23,12 @@ def after_training(verdict: Verdict, named: dict[str, Contender], worst: WorstCa
     problem = worst.problem
     columns = [["", "Nominal cost", "Worst-case cost", "Gap to tabular optimum"]]
     columns[0] += ["Falls per km", "Falls per km, at most"]
-    for name, contender in named.items():
-        direct, costs = (
-            contender.direct,
-            (contender.direct.nominal_cost, worst.bound(contender.choose)),
-        )
+    choosers = [contender.choose for contender in named.values()]
+    solved = zip(named.items(), worst.bounds(choosers), worst.gaps(choosers), strict=True)
+    for (name, contender), bound, gap in solved:
+        direct = contender.direct
         falls = map(_rate, (direct.falls_per_km, direct.falls_per_km_high))
-        columns.append([name, *map(_cost, costs), f"{worst.gap(contender.choose):.2%}", *falls])
+        columns.append([name, _cost(direct.nominal_cost), _cost(bound), f"{gap:.2%}", *falls])
     figures = table(list(zip(*columns, strict=True)))
     return _joined([_verdict(verdict), figures, [*_setting(problem), _safe_gait(problem)]])
 

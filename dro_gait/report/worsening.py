@@ -65,14 +65,14 @@ def strips(subject: Subject) -> list[Strip]:
 
 def shifts(subject: Subject) -> Iterator[Shift]:
     """Yields the worst cases at several multiples of the radii."""
-    problem, evaluation = subject.problem, subject.evaluation
+    problem, evaluation, rivals = subject.problem, subject.evaluation, subject.entries[1:]
     for scale, name in _SHIFTS.items():
-        rivals = [
-            entry.scores.worst_case_cost if scale == 1 else subject.worst.bound(entry.choose, scale)
-            for entry in subject.entries[1:]
-        ]
+        if scale == 1:
+            costs = [entry.scores.worst_case_cost for entry in rivals]
+        else:
+            costs = subject.worst.bounds([entry.choose for entry in rivals], scale)
         best = cheapest(problem.worst_costs(scale=scale), problem.outlook.allowed).numpy(force=True)
-        yield Shift(name, [evaluation.worst_cases[scale], *rivals], subject.use(best))
+        yield Shift(name, [evaluation.worst_cases[scale], *costs], subject.use(best))
 
 
 def _strip(subject: Subject, axis: Axis) -> Strip:

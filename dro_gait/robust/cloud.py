@@ -11,7 +11,7 @@ from torch import Tensor
 from dro_gait.robust.geometry import Geometry, Moves, Response
 
 Costs = Callable[[Tensor], Tensor]
-"""A function from the indices of k points to their (k, m) transport costs to every target."""
+"""A function from the indices of k points to their (..., k, m) transport costs to the targets."""
 
 # Bytes in a tile: a CPU wants them in its cache, and a GPU wants few launches.
 _CPU_TILE = 2**23
@@ -23,14 +23,14 @@ _NEGLIGIBLE = -80.0
 
 
 def squared_distance(points: Tensor, targets: Tensor) -> Costs:
-    """Returns the costs |ξ − ζ|² from (points, d) to (m, d), as a product of two thin matrices."""
+    """Returns the costs |ξ − ζ|² from (points, d) to (..., m, d), as a product of thin matrices."""
     centre = points.mean(0)
     points, targets = points - centre, targets - centre
     # Less its rounding error, so that staying costs nothing at all.
     norms = points.square().sum(1, keepdim=True) * (1 - 32 * torch.finfo(points.dtype).eps)
-    target_norms = targets.square().sum(1, keepdim=True)
+    target_norms = targets.square().sum(-1, keepdim=True)
     left = torch.cat([-2 * points, norms, torch.ones_like(norms)], 1)
-    right = torch.cat([targets, torch.ones_like(target_norms), target_norms], 1).T.contiguous()
+    right = torch.cat([targets, torch.ones_like(target_norms), target_norms], -1).mT.contiguous()
     return lambda rows: (left[rows] @ right).clamp_(min=0)
 
 
@@ -42,14 +42,14 @@ class Cloud:
     sources: Tensor
     mass: Tensor
 
-    def best_moves(self, loss: Tensor, multiplier: float, sources: Tensor) -> Moves:
+    def best_moves(self, loss: Tensor, multiplier: Tensor, sources: Tensor) -> Moves:
         """Returns each source's best target, by comparing all of them."""
-        targets, paid = [], []
+        targets, paid, price = [], [], -multiplier[..., None, None]
         for costs in self._tiles(sources, loss):
-            target = torch.add(loss, costs, alpha=-multiplier).max(1).indices
-            targets.append(target)
-            paid.append(costs.gather(1, target[:, None])[:, 0])
-        return Moves(torch.cat(targets), torch.cat(paid))
+            scores = torch.addcmul(loss[..., None, :], costs, price)
+            targets.append(target := scores.max(-1, keepdim=True).indices)
+            paid.append(costs.expand_as(scores).gather(-1, target))
+        return Moves(torch.cat(targets, -2)[..., 0], torch.cat(paid, -2)[..., 0])
 
     def soft_response(self, loss: Tensor, multiplier: Tensor, eta: Tensor) -> Response:
         """Returns the soft maximum. The sums are in the log domain, so η may be of any size."""
@@ -70,8 +70,8 @@ class Cloud:
         return Response((torch.cat(logs) - math.log2(len(loss))) / bits, distribution, transport)
 
     def _tiles(self, sources: Tensor, loss: Tensor) -> Iterable[Tensor]:
-        if len(sources) == len(self.sources) and len(sources) * len(loss) <= _KEPT_PAIRS:
-            return torch.split(self._kept, _tile_rows(loss))
+        if len(sources) == len(self.sources) and len(sources) * loss.numel() <= _KEPT_PAIRS:
+            return torch.split(self._kept, _tile_rows(loss), -2)
         return map(self.costs, sources.split(_tile_rows(loss)))
 
     @cached_property
@@ -80,21 +80,22 @@ class Cloud:
 
 
 class Extended:
-    """A `Geometry` on `points`, with `extra` targets that follow them in the loss."""
+    """A `Geometry` on `points`, with (..., e, d) `extra` targets that follow them in the loss."""
 
     def __init__(self, base: Geometry, points: Tensor, extra: Tensor) -> None:
         self.sources, self.mass = base.sources, base.mass
         self._base, self._size = base, len(points)
         self._extra = Cloud(squared_distance(points, extra), base.sources, base.mass)
 
-    def best_moves(self, loss: Tensor, multiplier: float, sources: Tensor) -> Moves:
+    def best_moves(self, loss: Tensor, multiplier: Tensor, sources: Tensor) -> Moves:
         """Returns for each source the better of its best point and its best extra target."""
-        base = self._base.best_moves(loss[: self._size], multiplier, sources)
-        target, cost = self._extra.best_moves(loss[self._size :], multiplier, sources)
+        base = self._base.best_moves(loss[..., : self._size], multiplier, sources)
+        target, cost = self._extra.best_moves(loss[..., self._size :], multiplier, sources)
         target = target + self._size
-        better = loss[target] - multiplier * cost > loss[base.target] - multiplier * base.cost
+        gain = loss.gather(-1, target) - loss.gather(-1, base.target)
+        better = gain > multiplier[..., None] * (cost - base.cost)
         return Moves(target.where(better, base.target), cost.where(better, base.cost))
 
 
 def _tile_rows(loss: Tensor) -> int:
-    return max(1, (_CPU_TILE if loss.is_cpu else _GPU_TILE) // (len(loss) * loss.element_size()))
+    return max(1, (_CPU_TILE if loss.is_cpu else _GPU_TILE) // loss.nbytes)

@@ -14,7 +14,7 @@ MAX_EXPONENT = 600.0
 
 
 class Moves(NamedTuple):
-    """The point to which each source sends its mass, and the transport cost of that, both (n,)."""
+    """The point to which each source sends its mass, and the cost of that, both (..., n)."""
 
     target: Tensor
     cost: Tensor
@@ -39,10 +39,11 @@ class Geometry(Protocol):
     mass: Tensor
     """The mass of each source, (n,), with a sum of 1."""
 
-    def best_moves(self, loss: Tensor, multiplier: float, sources: Tensor) -> Moves:
+    def best_moves(self, loss: Tensor, multiplier: Tensor, sources: Tensor) -> Moves:
         """Returns for each source ξ the point ζ with the highest l(ζ) − λc(ξ, ζ).
 
-        `sources` holds some or all of the geometry's own, in their order.
+        The loss is (..., m) and λ is (...). `sources` holds some or all of the geometry's own, in
+        their order.
         """
 
 

@@ -33,20 +33,21 @@ class Grid:
         points = cells.to(mass) * spacing
         self._pairwise = Cloud(squared_distance(points, points), sources, mass)
 
-    def best_moves(self, loss: Tensor, multiplier: float, sources: Tensor) -> Moves:
+    def best_moves(self, loss: Tensor, multiplier: Tensor, sources: Tensor) -> Moves:
         """Returns each source's best target, by maximising along one axis after another."""
-        if len(sources) * len(loss) < self._side ** (self._axes + 1) // 2:
+        if len(sources) * loss.shape[-1] < self._side ** (self._axes + 1) // 2:
             return self._pairwise.best_moves(loss, multiplier, sources)
-        price = multiplier * self._axis_cost
-        passes = [self._as_rows(self._cube(loss, -math.inf))]
+        batch, price = loss.shape[:-1], multiplier[..., None, None] * self._axis_cost
+        passes = [self._cube(loss, -math.inf).view(*batch, -1, self._side)]
         for _ in range(self._axes - 1):
             # A maximum over a short last axis is several times slower than over a middle one.
-            passes.append(self._as_rows((passes[-1].T.contiguous() - price[..., None]).amax(1)))
+            scores = passes[-1].mT.contiguous()[..., None, :, :] - price[..., None]
+            passes.append(scores.amax(-2).view_as(passes[0]))
         # Tracing the sources back through the passes is cheaper than an argmax for every cell.
-        cell, cost = self._index[sources], loss.new_zeros(len(sources))
+        cell, cost = self._index[sources].expand(*batch, -1), loss.new_zeros(())
         for rows in reversed(passes):
-            tick, row = cell // len(rows), cell % len(rows)
-            choice = rows.index_select(0, row).sub_(price.index_select(0, tick)).max(1).indices
+            tick, row = cell // rows.shape[-2], cell % rows.shape[-2]
+            choice = _select(rows, row).sub_(_select(price, tick)).max(-1).indices
             cell, cost = row * self._side + choice, cost + self._axis_cost[tick, choice]
         return Moves(self._point_in_cell[cell], cost)
 
@@ -78,8 +79,14 @@ class Grid:
 
     def _cube(self, values: Tensor, fill: float) -> Tensor:
         """Returns the flattened cube with the points' values in their cells, and `fill` between."""
-        return values.new_full((self._side**self._axes,), fill).index_copy_(0, self._index, values)
+        cube = values.new_full((*values.shape[:-1], self._side**self._axes), fill)
+        return cube.index_copy_(-1, self._index, values)
 
     def _as_rows(self, cube: Tensor) -> Tensor:
         """A pass reduces the last axis and puts its result first, so k passes restore the order."""
         return cube.reshape(-1, self._side)
+
+
+def _select(table: Tensor, rows: Tensor) -> Tensor:
+    """Returns the (..., n) rows of each (..., rows, side) table."""
+    return table.gather(-2, rows[..., None].expand(*rows.shape, table.shape[-1]))

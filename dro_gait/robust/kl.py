@@ -13,7 +13,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from dro_gait.robust.search import Plan, WorstCase, best_plan, least_duals
+from dro_gait.robust.search import Optimum, Plan, best_plan, least_duals
 
 Term = tuple[Tensor, Tensor]
 """The values that a term takes and their masses, both (..., atoms)."""
@@ -30,10 +30,10 @@ def soft_mean(loss: Tensor, mass: Tensor, temperature: Tensor) -> Tensor:
     return temperature * (loss / temperature[..., None] + mass.log()).logsumexp(-1)
 
 
-def reweight(loss: Tensor, mass: Tensor, temperature: float) -> tuple[Tensor, float]:
+def reweight(loss: Tensor, mass: Tensor, temperature: Tensor) -> tuple[Tensor, Tensor]:
     """Returns the weights that attain `soft_mean`, and their divergence from a positive `mass`."""
-    weights = ((loss - loss.max()) / max(temperature, 1e-300) + mass.log()).softmax(0)
-    return weights, float(torch.xlogy(weights, weights / mass).sum())
+    weights = ((loss - loss.max()) / temperature.clamp(min=1e-300) + mass.log()).softmax(0)
+    return weights, torch.xlogy(weights, weights / mass).sum()
 
 
 def of_sum(terms: Sequence[Term], epsilon: float) -> Tensor:
@@ -48,13 +48,13 @@ def of_sum(terms: Sequence[Term], epsilon: float) -> Tensor:
     return least_duals(dual, sum(loss.amax(-1) - loss.amin(-1) for loss, _ in terms) + _TINY)
 
 
-def exact(nominal: Tensor, loss: Tensor, epsilon: float) -> WorstCase:
+def exact(nominal: Tensor, loss: Tensor, epsilon: float) -> Optimum:
     """Returns the highest expected `loss` within `epsilon` nats of `nominal`. Both are (m,)."""
     held = nominal > 0
 
-    def respond(multiplier: float) -> Plan:
+    def respond(multiplier: Tensor) -> Plan:
         weights, divergence = reweight(loss[held], nominal[held], multiplier)
         distribution = nominal.masked_scatter(held, weights)
-        return Plan(float(distribution @ loss), divergence, distribution)
+        return Plan(distribution @ loss, divergence, distribution)
 
-    return best_plan(respond, Plan(float(nominal @ loss), 0.0, nominal), epsilon)
+    return best_plan(respond, Plan(nominal @ loss, loss.new_zeros(()), nominal), epsilon)

@@ -18,8 +18,9 @@ def sample(
     The log of a sampled mean is biased, and so is the gradient, by less as `targets` grows.
     `nominal`, (m,), is on the CPU with `generator`, so that a seed gives one sample on any device.
     """
-    start = nominal.multinomial(sources, replacement=True, generator=generator).to(points.device)
-    end = torch.randint(len(points), (targets,), generator=generator).to(points.device)
+    drawn = nominal.multinomial(sources, replacement=True, generator=generator)
+    drawn = torch.cat([drawn, torch.randint(len(points), (targets,), generator=generator)])
+    start, end = drawn.to(points.device, non_blocking=True).split([sources, targets])
     costs = squared_distance(points[start], points[end])
     each = torch.arange(sources, device=points.device)
     return end, Cloud(costs, each, points.new_full((sources,), 1 / sources))

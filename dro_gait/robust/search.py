@@ -2,61 +2,71 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
+_GPU_ROUNDS = 32
+"""The rounds that a GPU takes before the host looks. A ball of terrains needs 10 to 25."""
 
 
-@dataclass(frozen=True)
-class WorstCase:
-    """The highest expected loss within a ball, and the distribution that attains it."""
+class Optimum(NamedTuple):
+    """The highest expected loss within each ball of a batch, and the dual's λ, both (...)."""
 
-    value: float
-    multiplier: float
-    """The dual's λ: the loss gained by one more unit of budget."""
-    distribution: NDArray[np.float64]
-    """The worst distribution on the support, (m,)."""
+    value: Tensor
+    multiplier: Tensor
+    distribution: Tensor
+    """The distribution that attains the value, (..., m)."""
 
 
 class Plan(NamedTuple):
     """An option of the adversary, whose line in the dual is gain + λ(ε − spent)."""
 
-    gain: float
-    spent: float
+    gain: Tensor
+    spent: Tensor
     distribution: Tensor
 
+    def where(self, condition: Tensor, other: "Plan") -> "Plan":
+        """Returns this plan for the balls in which `condition` holds, and `other` for the rest."""
+        return Plan(
+            self.gain.where(condition, other.gain),
+            self.spent.where(condition, other.spent),
+            self.distribution.where(condition[..., None], other.distribution),
+        )
 
-def best_plan(respond: Callable[[float], Plan], stay: Plan, epsilon: float) -> WorstCase:
+
+def best_plan(respond: Callable[[Tensor], Plan], stay: Plan, epsilon: float) -> Optimum:
     """Returns the highest gain within `epsilon`, where `respond(λ)` maximises gain − λ·spent.
 
     The dual is the upper envelope of the plans' lines. The search keeps a plan within the budget
     and one over it, and asks for a better one where their lines cross. When there is none, the
     mixture of the two that spends the budget attains the dual's value. This is the method of
     Kelley, "The cutting-plane method for solving convex programs" (1960), in one dimension.
-    """
-    within, over = stay, respond(0.0)
-    if over.spent <= epsilon:
-        return WorstCase(over.gain, 0.0, over.distribution.numpy(force=True))
-    tolerance = 1e-13 * max(abs(over.gain), abs(stay.gain))
-    while True:
-        multiplier = max(0.0, (over.gain - within.gain) / (over.spent - within.spent))
-        best = respond(multiplier)
-        if best.gain - within.gain - multiplier * (best.spent - within.spent) <= tolerance:
-            break
-        if not within.spent <= best.spent < over.spent:
-            break  # Only rounding can put a better plan outside the bracket.
-        within, over = (within, best) if best.spent > epsilon else (best, over)
 
-    share = (epsilon - within.spent) / (over.spent - within.spent)
-    value = within.gain + share * (over.gain - within.gain)
-    mixture = within.distribution.lerp(over.distribution, share)
-    return WorstCase(value, multiplier, mixture.numpy(force=True))
+    A batch of balls is searched at once, and those that have finished stay as they are.
+    """
+    multiplier = torch.zeros_like(stay.gain)
+    within, over = stay, respond(multiplier)
+    searching = binding = over.spent > epsilon
+    tolerance = 1e-13 * over.gain.abs().maximum(stay.gain.abs())
+    unfinished = not stay.gain.is_cpu or bool(searching.any())
+    while unfinished:
+        for _ in range(1 if stay.gain.is_cpu else _GPU_ROUNDS):
+            crossing = (over.gain - within.gain) / (over.spent - within.spent)
+            best = respond(multiplier := crossing.clamp(min=0).where(searching, multiplier))
+            rise = best.gain - within.gain - multiplier * (best.spent - within.spent)
+            # Only rounding can put a better plan outside the bracket.
+            inside = (within.spent <= best.spent) & (best.spent < over.spent)
+            searching, exceeds = searching & inside & (rise > tolerance), best.spent > epsilon
+            within = best.where(searching & ~exceeds, within)
+            over = best.where(searching & exceeds, over)
+        unfinished = bool(searching.any())
+
+    share = ((epsilon - within.spent) / (over.spent - within.spent)).where(binding, 1.0)
+    mixture = within.distribution.lerp(over.distribution, share[..., None])
+    return Optimum(within.gain.lerp(over.gain, share), multiplier, mixture)
 
 
 def least_duals(dual: Callable[[Tensor], Tensor], scale: Tensor, rounds: int = 20) -> Tensor:

@@ -1,22 +1,34 @@
 """Offers the solvers of every ball through one call that takes arrays, `worst_case`."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from dro_gait.errors import DroGaitError
 from dro_gait.robust import kl, unbalanced, wasserstein
 from dro_gait.robust.cloud import Cloud, Costs, squared_distance
 from dro_gait.robust.geometry import atoms
-from dro_gait.robust.search import WorstCase
+from dro_gait.robust.search import Optimum
 
 BALLS = ("wasserstein", "unbalanced", "kl", "erm")
 MAX_POINTS = 10**7
 MAX_PAIRS = 10**10
 """Pairs of a source and a target take no memory, but at this many two cores need minutes."""
+
+
+@dataclass(frozen=True)
+class WorstCase:
+    """The highest expected loss within a ball, and the distribution that attains it."""
+
+    value: float
+    multiplier: float
+    """The dual's λ: the loss gained by one more unit of budget."""
+    distribution: NDArray[np.float64]
+    """The worst distribution on the support, (m,)."""
 
 
 def worst_case(
@@ -72,7 +84,7 @@ def worst_case(
     if ball == "erm":
         return WorstCase(float(weights @ losses), 0.0, weights.numpy())
     if ball == "kl":
-        return kl.exact(weights, losses, epsilon)
+        return _as_arrays(kl.exact(weights, losses, epsilon))
     if (pairs := int(weights.count_nonzero()) * size) > MAX_PAIRS:
         raise DroGaitError(
             f"the points with mass times all points are {pairs:.1e}, and the limit is "
@@ -81,11 +93,15 @@ def worst_case(
     cloud = Cloud(_costs(support, cost, size), *atoms(weights, weights.device))
     if ball == "unbalanced":
         if eta is None:
-            return unbalanced.exact(cloud, losses, epsilon, beta)
-        return unbalanced.smoothed(cloud, losses, epsilon, beta, eta)
+            return _as_arrays(unbalanced.exact(cloud, losses, epsilon, beta))
+        return _as_arrays(unbalanced.smoothed(cloud, losses, epsilon, beta, eta))
     if eta is None:
-        return wasserstein.exact(cloud, losses, epsilon)
-    return wasserstein.smoothed(cloud, losses, epsilon, eta)
+        return _as_arrays(wasserstein.exact(cloud, losses, epsilon))
+    return _as_arrays(wasserstein.smoothed(cloud, losses, epsilon, eta))
+
+
+def _as_arrays(optimum: Optimum) -> WorstCase:
+    return WorstCase(float(optimum.value), float(optimum.multiplier), optimum.distribution.numpy())
 
 
 def _costs(support: ArrayLike, cost: ArrayLike | None, size: int) -> Costs:

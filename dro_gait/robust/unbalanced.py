@@ -21,15 +21,15 @@ from torch.nn.functional import pad
 
 from dro_gait.robust.cloud import Cloud
 from dro_gait.robust.kl import Term, reweight, soft_mean
-from dro_gait.robust.search import Plan, WorstCase, best_plan, least_duals
+from dro_gait.robust.search import Optimum, Plan, best_plan, least_duals
 from dro_gait.robust.steps import StepPenalty
 from dro_gait.robust.wasserstein import moving_plan, spreading_plan, staying_plan
 
 
-def exact(cloud: Cloud, loss: Tensor, epsilon: float, beta: float) -> WorstCase:
+def exact(cloud: Cloud, loss: Tensor, epsilon: float, beta: float) -> Optimum:
     """Returns the highest expected value of an (m,) `loss` within the budget `epsilon`."""
 
-    def respond(multiplier: float) -> Plan:
+    def respond(multiplier: Tensor) -> Plan:
         target, cost = cloud.best_moves(loss, multiplier, cloud.sources)
         mass, divergence = reweight(loss[target] - multiplier * cost, cloud.mass, multiplier * beta)
         return _charged(moving_plan(loss, mass, target, cost), beta * divergence)
@@ -37,11 +37,11 @@ def exact(cloud: Cloud, loss: Tensor, epsilon: float, beta: float) -> WorstCase:
     return best_plan(respond, staying_plan(cloud, loss), epsilon)
 
 
-def smoothed(cloud: Cloud, loss: Tensor, epsilon: float, beta: float, eta: float) -> WorstCase:
+def smoothed(cloud: Cloud, loss: Tensor, epsilon: float, beta: float, eta: float) -> Optimum:
     """Returns the minimum of the dual when φ is a soft maximum of sharpness `eta`."""
 
-    def respond(multiplier: float) -> Plan:
-        gains = cloud.soft_response(loss, loss.new_tensor(multiplier), loss.new_tensor(eta)).gains
+    def respond(multiplier: Tensor) -> Plan:
+        gains = cloud.soft_response(loss, multiplier, loss.new_tensor(eta)).gains
         mass, divergence = reweight(gains, cloud.mass, multiplier * beta)
         plan = spreading_plan(replace(cloud, mass=mass), loss, multiplier, eta)
         return _charged(plan, beta * divergence)
@@ -72,5 +72,5 @@ def of_slope_and_steps(
     return least_duals(dual, spread + sum(step.height for step in steps) / 100 + 1e-30)
 
 
-def _charged(plan: Plan, more: float) -> Plan:
+def _charged(plan: Plan, more: Tensor) -> Plan:
     return plan._replace(spent=plan.spent + more)

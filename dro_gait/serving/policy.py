@@ -82,6 +82,12 @@ class Policy:
         digest.update("".join(self.settings.forbid).encode())
         return digest.hexdigest()[:12]
 
+    @cached_property
+    def handicaps(self) -> Floats:
+        """What is added to the network's scores at each point, so that allowed gaits come first."""
+        others = np.array(self.gaits) != self.settings.safe_gait
+        return np.where(self.allowed, 0.0, _LAST_RESORT * (1 + others))
+
     def select(
         self, terrain: ArrayLike, context: Mapping[str, ArrayLike] | None = None
     ) -> str | NDArray[np.str_]:
@@ -136,7 +142,7 @@ class Policy:
         scores = inputs.dot(weights) + bias
         for weights, bias in later:
             scores = np.maximum(scores, _ZERO).dot(weights) + bias
-        scores += self._handicaps[point]
+        scores += self.handicaps[point]
         if self.baseline and self.departures is not None:
             ruled = self._baseline_gaits[self.baseline.choose(self.ranges.unscale(inputs))]
             stays = ~self.departures[point, ruled][..., None]
@@ -156,11 +162,6 @@ class Policy:
     @cached_property
     def _weights(self) -> list[tuple[Floats, Floats]]:
         return [(layer[:-1], layer[-1]) for layer in self.layers]
-
-    @cached_property
-    def _handicaps(self) -> Floats:
-        others = np.array(self.gaits) != self.settings.safe_gait
-        return np.where(self.allowed, 0.0, _LAST_RESORT * (1 + others))
 
     @cached_property
     def _forbidden(self) -> Forbidden:

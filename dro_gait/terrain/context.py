@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from dro_gait.arrays import Floats, Mask
+from dro_gait.arrays import Floats
 from dro_gait.errors import DroGaitError
 
 _TRIMMED = 0.005
@@ -54,10 +55,13 @@ class Ranges:
         context = low + inputs[..., -len(low) :] * (high - low)
         return np.concatenate([inputs[..., : -len(low)], context], -1)
 
-    def cover(self, inputs: Floats) -> Mask:
-        """Returns which of (..., columns) inputs have every context in or near its range."""
+    def cover(self, inputs: Any) -> Any:
+        """Returns which of (..., columns) inputs have every context in or near its range.
+
+        The inputs may be an array or a tensor, and the result is of the same kind.
+        """
         context = inputs[..., inputs.shape[-1] - self.ends.shape[1] :]
-        return np.asarray((abs(context - 0.5) <= 0.5 + _MARGIN).all(-1))
+        return (abs(context - 0.5) <= 0.5 + _MARGIN).all(-1)
 
 
 NO_CONTEXT = Ranges(np.empty((2, 0)))

@@ -1,5 +1,7 @@
 """Provides the support for up to four classes, a regular lattice of their mixtures."""
 
+from functools import cached_property
+
 import numpy as np
 
 from dro_gait.arrays import Floats, Indices
@@ -17,6 +19,9 @@ class Lattice:
     feasible bounds for partially observed Markov decision processes" (1991).
     """
 
+    ROUNDING = 0.5001
+    """Just over a half, so that round numbers fall the same way in float32 and float64."""
+
     def __init__(self, classes: int, divisions: int) -> None:
         self.divisions = divisions
         # A point is addressed by its running totals, of which the last is always `divisions`.
@@ -25,9 +30,9 @@ class Lattice:
         counts = np.diff(totals, prepend=0, append=divisions)
         inside = (counts >= 0).all(1)
         self._counts: Indices = counts[inside]
-        self._index: Indices = np.cumsum(inside) - 1
-        self._strides = (divisions + 1) ** np.arange(classes - 2, -1, -1)
-        self._to_totals = divisions * np.tri(classes - 1, classes).T
+        self.index: Indices = np.cumsum(inside) - 1
+        self.strides = (divisions + 1) ** np.arange(classes - 2, -1, -1)
+        self.to_totals = divisions * np.tri(classes - 1, classes).T
         self.points: Floats = self._counts / divisions
 
     @property
@@ -47,30 +52,30 @@ class Lattice:
         if len(fractions) > _CHUNK:
             chunks = np.split(fractions, range(_CHUNK, len(fractions), _CHUNK))
             return np.concatenate([self.locate(chunk) for chunk in chunks])
-        # Just over a half, so that round numbers fall the same way in float32 and float64.
-        totals = fractions.dot(self._to_totals)
-        totals += 0.5001
-        points: Indices = self._index[totals.astype(np.intp).dot(self._strides)]
+        totals = fractions.dot(self.to_totals)
+        totals += self.ROUNDING
+        points: Indices = self.index[totals.astype(np.intp).dot(self.strides)]
         return points
 
+    @cached_property
     def edges(self) -> tuple[Indices, Indices]:
-        """Returns the two ends of each edge of the cells that `spread` uses."""
+        """The two ends of each edge of the cells that `spread` uses."""
         totals = self._counts[:, :-1].cumsum(1)
         rises = np.indices((2,) * totals.shape[1]).reshape(totals.shape[1], -1).T[1:]
         ends = totals[:, None] + rises
         inside = (np.diff(ends, prepend=0, append=self.divisions) >= 0).all(2)
-        return inside.nonzero()[0], self._index[ends[inside] @ self._strides]
+        return inside.nonzero()[0], self.index[ends[inside] @ self.strides]
 
     def spread(self, fractions: Floats) -> tuple[Floats, float]:
         """Shares each row among the corners of its cell so that their mean is the row.
 
         Returns the weight of each point, and the mean squared distance that this moved a row.
         """
-        strides, variance = self._strides, 0.0
-        weights = np.zeros(len(self._index) + strides.sum())
+        strides, variance = self.strides, 0.0
+        weights = np.zeros(len(self.index) + strides.sum())
         for start in range(0, len(fractions), _CHUNK):
             rows = fractions[start : start + _CHUNK]
-            totals = (self._to_totals.T @ rows.T).round(9)
+            totals = (self.to_totals.T @ rows.T).round(9)
             whole = np.floor(totals)
             base, remainders = (strides @ whole).astype(np.intp), totals - whole
             weights += np.bincount(base, minlength=len(weights))

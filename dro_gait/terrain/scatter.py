@@ -1,7 +1,6 @@
-"""Provides scattered points and k-means, for inputs on which a lattice would be too large."""
+"""Provides scattered points, for inputs on which a lattice would be too large."""
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -15,10 +14,6 @@ _ANCHORS = 256
 """The first points, from which a search starts. Any would do, and a support's are its centres."""
 _BLOCK, _BAND = 2**20, 256
 """The rows that are sorted by their anchor at once, and those that share a list of candidates."""
-_SAMPLE = 2**14
-"""The rows on which k-means runs, which are 64 for each of a support's clusters."""
-_ROUNDS = 8
-"""Centres need only be spread well, since the distance that remains widens the ball."""
 
 
 class Scatter:
@@ -47,7 +42,7 @@ class Scatter:
         """
         anchor = _highest(rows, self._columns[:, :_ANCHORS].copy())
         # The margin is far above rounding, so that no point which could win is left out.
-        reach = 4 * squared_offsets(rows, self.points, anchor) + 1e-9
+        reach = 4 * _squared_offsets(rows, self.points, anchor) + 1e-9
         order = anchor.astype(np.int16).argsort(kind="stable")
         nearest = np.empty_like(anchor)
         for gaps, group in zip(
@@ -82,7 +77,7 @@ def _highest(rows: Floats, columns: Floats) -> Indices:
     return best
 
 
-def squared_offsets(rows: Floats, points: Floats, index: Indices) -> Floats:
+def _squared_offsets(rows: Floats, points: Floats, index: Indices) -> Floats:
     """Returns the squared distance from each row to its point, with no copy of all the rows."""
     squares, size = np.empty(len(rows)), _TILE // rows.shape[1]
     for tile in (slice(start, start + size) for start in range(0, len(rows), size)):
@@ -100,20 +95,3 @@ def farthest_points(points: Floats, count: int) -> Floats:
         chosen.append(last := int(gaps.argmax()))
         gaps = np.minimum(gaps, norms + norms[last] - 2 * (points @ points[last]))
     return points[chosen]
-
-
-def centroids(rows: Floats, group: Indices) -> tuple[Floats, Indices]:
-    """Returns the mean row of each group that has any, and the groups renumbered to match."""
-    sizes = np.bincount(group)
-    sums = np.column_stack([np.bincount(group, column) for column in rows.T])
-    numbers: Any = np.cumsum(sizes > 0, dtype=np.int32) - 1  # Narrow, as there is one for each row.
-    return sums[sizes > 0] / sizes[sizes > 0, None], numbers[group]
-
-
-def cluster(rows: Floats, count: int) -> tuple[Floats, Indices]:
-    """Returns up to `count` centres by Lloyd's k-means, and the centre of each row."""
-    sample = rows[np.random.default_rng(0).permutation(len(rows))[:_SAMPLE]]
-    centres = farthest_points(sample, count)
-    for _ in range(_ROUNDS):
-        centres, _ = centroids(sample, Scatter(centres).locate(sample))
-    return centroids(rows, Scatter(centres).locate(rows))

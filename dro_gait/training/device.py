@@ -6,19 +6,16 @@ from contextlib import contextmanager
 import torch
 
 from dro_gait.errors import DroGaitError
-from dro_gait.outcomes.terms import CostTerms
 from dro_gait.storage.log import Log
-from dro_gait.terrain.lattice import Lattice
-from dro_gait.terrain.support import Support
 
-_WORTH_A_GPU = 2_000_000
-"""Numbers handled in one pass over the rows or the support. Below this, two cores finish in about a
-second, which leaves a GPU no time to win back its start-up."""
+_WORTH_A_GPU = 8_000_000
+"""Rows times columns. Below this, two cores finish in a second or two, which leaves a GPU no time
+to win back its start-up."""
 _SMALL_ROWS, _SMALL_TABLE = 100_000, 40
 """Up to these rows, and columns times gaits, one thread trains in about a second."""
 
 
-def choose_device(wanted: str, terms: CostTerms, support: Support) -> torch.device:
+def choose_device(wanted: str, size: int) -> torch.device:
     """Returns the training device. `auto` goes by size, not by a timing, so that seeds repeat."""
     if wanted == "cuda" and not torch.cuda.is_available():
         raise DroGaitError(
@@ -26,9 +23,7 @@ def choose_device(wanted: str, terms: CostTerms, support: Support) -> torch.devi
             "or install a CUDA build of torch"
         )
     if wanted == "auto":
-        pairs = 1 if isinstance(support.space, Lattice) else len(support.centres)
-        work = len(terms.log) + len(support.space.points) * (pairs + len(terms.log.gait.names))
-        wanted = "cuda" if work >= _WORTH_A_GPU and torch.cuda.is_available() else "cpu"
+        wanted = "cuda" if size >= _WORTH_A_GPU and torch.cuda.is_available() else "cpu"
     return torch.device(wanted)
 
 

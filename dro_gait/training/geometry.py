@@ -2,11 +2,11 @@
 
 import torch
 
+from dro_gait.outcomes.support import Support
 from dro_gait.robust.cloud import Cloud, squared_distance
 from dro_gait.robust.geometry import SoftGeometry, atoms
 from dro_gait.robust.grid import Grid
 from dro_gait.terrain.lattice import Lattice
-from dro_gait.terrain.support import Support
 
 
 def geometry_of(support: Support, device: torch.device, rough: bool = False) -> SoftGeometry:

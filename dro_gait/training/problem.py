@@ -11,17 +11,17 @@ from torch import Tensor
 from dro_gait.arrays import Floats, Indices, Mask
 from dro_gait.config import Settings
 from dro_gait.errors import DroGaitError
-from dro_gait.outcomes.cells import Cells
+from dro_gait.outcomes.cells import Cells, placed
 from dro_gait.outcomes.coverage import tried_ground
 from dro_gait.outcomes.forecast import Forecast
 from dro_gait.outcomes.model import OutcomeModel, fit_outcome_model
 from dro_gait.outcomes.regression import Basis
+from dro_gait.outcomes.support import Support, support_of
 from dro_gait.outcomes.terms import CostTerms, cost_terms
 from dro_gait.progress import Progress, silent
 from dro_gait.serving.forbid import Forbidden
 from dro_gait.storage.log import Log, Site
 from dro_gait.terrain.context import Ranges
-from dro_gait.terrain.support import Support, support_of
 from dro_gait.training.ambiguity import AmbiguitySets
 from dro_gait.training.constraints import allowed_gaits
 from dro_gait.training.device import choose_device
@@ -137,10 +137,11 @@ def formulate(
     known_safe = [settings.safe_gait] if settings.gaits else []
     terms = cost_terms(log, ranges, settings, [*gaits, *known_safe])
     Forbidden(settings).check(terms.log.gait.names)
-    support = support_of(terms.inputs, classes)
-    device = choose_device(settings.device, terms, support)
 
-    cells = Cells.of(terms, support, folds_of(terms.log) * hold_out, device)
+    device = choose_device(settings.device, terms.inputs.size)
+    inputs = placed(terms.inputs, device)
+    support = support_of(terms.inputs, classes, inputs)
+    cells = Cells.of(inputs, terms.log, support, folds_of(terms.log) * hold_out)
     model = fit_outcome_model(terms, cells, Basis(support.centres, classes, device))
     progress("modelling outcomes", 1.0)
 
@@ -157,10 +158,9 @@ def formulate(
 
 
 def folds_of(log: Log) -> Indices:
-    """Returns each row's fold. Runs are dealt out whole, the longest first."""
+    """Returns each run's fold. Runs are dealt out whole, the longest first."""
     sizes = np.bincount(log.run.codes)
-    rank: Indices = np.argsort(-sizes, kind="stable").argsort()
-    return (rank % MAX_FOLDS)[log.run.codes]
+    return np.where(sizes, np.argsort(-sizes, kind="stable").argsort() % MAX_FOLDS, 0)
 
 
 def cheapest(costs: Tensor, allowed: Tensor) -> Tensor:

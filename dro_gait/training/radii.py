@@ -42,7 +42,7 @@ def choose_radii(
     crossed. `site` is what `site_samples` gave, or empty.
     """
     generator = np.random.default_rng(0)  # Not the user's seed: radii belong to the data.
-    run = torch.as_tensor(terms.log.run.codes, device=cells.inputs.device)
+    run = cells.run
     samples = {"terrain": cells.inputs} | {k: v.residuals for k, v in model.outcomes.items()}
     given, radii = {"terrain": settings.terrain_radius, **settings.outcome_radius}, {}
     for name, points in samples.items():

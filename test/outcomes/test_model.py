@@ -61,5 +61,6 @@ def test_a_fold_s_fit_knows_nothing_of_the_rows_that_it_left_out():
     outcomes["energy"] += run == 0
     problem = problem_of(terrain, gait, outcomes, run, hold_out=True)
     crawl = problem.outlook_at(ENDS, slice(None)).forecast.walking[:, 0].mean(1).tolist()
-    assert crawl.pop(1 + folds_of(problem.log)[0]) == pytest.approx(1.5, abs=0.02)
+    fold = folds_of(problem.log)[problem.log.run.names.index("0")]
+    assert crawl.pop(1 + fold) == pytest.approx(1.5, abs=0.02)
     assert crawl == pytest.approx([1.7, *[1.75] * 4], abs=0.04)

@@ -34,14 +34,27 @@ def space(request, monkeypatch):
 def test_exact_value_solves_the_primal(space, epsilon):
     geometry, *dense = space
     expected = primal_wasserstein(*(part.numpy() for part in dense), epsilon)
-    assert exact(geometry, dense[0], epsilon).value == pytest.approx(expected, abs=1e-6)
+    assert exact(geometry, dense[0], epsilon).value.item() == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("epsilon", [0, 0.02, 0.5])
+def test_each_loss_of_a_batch_solves_its_own_primal(space, epsilon):
+    """The constant loss needs no search, and the others finish after different rounds."""
+    geometry, loss, cost, nominal = space
+    losses = torch.stack([loss, 0 * loss, 100 * loss.flip(0), loss.square()])
+    expected = [
+        primal_wasserstein(x.numpy(), cost.numpy(), nominal.numpy(), epsilon) for x in losses
+    ]
+    worst = exact(geometry, losses, epsilon)
+    assert worst.value.tolist() == pytest.approx(expected, abs=1e-5)
+    torch.testing.assert_close((worst.distribution * losses).sum(1), worst.value)
 
 
 @pytest.mark.parametrize("some", [slice(None), slice(1, None, 2), slice(1)])
 def test_any_of_the_sources_get_their_best_moves(space, some):
     geometry, loss, cost, _ = space
     sources = geometry.sources[some]
-    target, paid = geometry.best_moves(loss, 1.5, sources)
+    target, paid = geometry.best_moves(loss, loss.new_tensor(1.5), sources)
     assert target.tolist() == (loss - 1.5 * cost[sources]).argmax(1).tolist()
     torch.testing.assert_close(paid, cost[sources, target])
 
@@ -76,7 +89,7 @@ def test_extra_targets_are_solved_with_the_rest(space):
     loss = torch.cat([loss, torch.linspace(0.5, 1.5, 7)])
     cost = torch.cat([cost, squared_distance(points, extra)], 1)
     expected = primal_wasserstein(loss.numpy(), cost.numpy(), nominal.numpy(), 0.03)
-    value = exact(cloud.Extended(geometry, points, extra), loss, 0.03).value
+    value = exact(cloud.Extended(geometry, points, extra), loss, 0.03).value.item()
     assert value == pytest.approx(expected, abs=1e-6)
 
 

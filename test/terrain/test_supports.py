@@ -2,14 +2,15 @@ import math
 
 import numpy as np
 import pytest
+import torch
 from scipy.spatial.distance import cdist
 
 from dro_gait import DroGaitError
+from dro_gait.outcomes.support import support_of
 from dro_gait.terrain.context import Ranges
 from dro_gait.terrain.fractions import fault, normalise
 from dro_gait.terrain.lattice import Lattice
 from dro_gait.terrain.scatter import Scatter
-from dro_gait.terrain.support import support_of
 from truth import squared_distance
 
 
@@ -84,7 +85,8 @@ def test_a_rare_context_keeps_its_range_and_a_constant_one_is_refused():
 def test_pruning_changes_no_answer(classes):
     """Pure ground makes points coincide, and the last rows lie far from every point."""
     rows = mixtures(classes, 1500)
-    space = support_of(np.concatenate([rows[::5], np.eye(classes)]), classes).space
+    logged = np.concatenate([rows[::5], np.eye(classes)])
+    space = support_of(logged, classes, torch.as_tensor(logged)).space
     rows = np.concatenate([rows, space.points[::20], 3 * rows[:50] - 1])
     found, alone = space.locate(rows), [space.locate(row) for row in rows]
     np.testing.assert_allclose(space.points[found], space.points[alone], atol=1e-7)
@@ -95,7 +97,7 @@ def test_pruning_changes_no_answer(classes):
 @pytest.mark.parametrize("classes", range(2, 13))
 def test_a_support_stays_small_and_keeps_the_mean(classes):
     rows = mixtures(classes, 3000)
-    support = support_of(rows, classes)
+    support = support_of(rows, classes, torch.as_tensor(rows))
     points = support.space.points
     assert len(points) < 7000
     assert points.min() >= 0

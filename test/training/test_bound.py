@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from dro_gait import worst_case
+from dro_gait.evaluation.choosers import always
 from dro_gait.evaluation.worst_cases import WorstCases
 from dro_gait.terrain.lattice import Lattice
 from logs import problem_of
@@ -25,7 +26,7 @@ def test_a_linear_loss_rises_by_its_slope_times_the_radius(classes, radius):
     rng = np.random.default_rng(classes)
     terrain, costs = rng.dirichlet(np.full(classes, 30), 2000), rng.random((classes, 1))
     problem = linear_problem(terrain, costs, radius)
-    margin = problem.bound(lambda rows: np.zeros(len(rows), int)) - (terrain @ costs).mean()
+    margin = problem.bounds([always(0)])[0] - (terrain @ costs).mean()
     reach = margin / np.linalg.norm(costs - costs.mean())
     assert radius <= reach <= radius + (0.035 if classes <= 4 else 0.06)
 
@@ -43,4 +44,4 @@ def test_the_bound_covers_a_much_finer_grid_across_a_switch(seed, radius):
     problem = linear_problem(fine[rows], costs, radius)
     loss = (fine @ costs)[np.arange(len(fine)), choose(fine)]
     finer = worst_case(loss, fine, np.bincount(rows, minlength=len(fine)) / 100, radius**2).value
-    assert finer <= problem.bound(choose) <= finer * 1.08
+    assert finer <= problem.bounds([choose])[0] <= finer * 1.08

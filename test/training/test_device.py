@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -5,9 +7,12 @@ import torch
 from benchmarks import gpu
 from benchmarks.world import random_world
 from dro_gait import DroGaitError, evaluate, train
+from dro_gait.evaluation.assessment import problem_for
+from dro_gait.evaluation.choosers import on_logged_rows
 from dro_gait.outcomes import cells
+from dro_gait.outcomes.support import support_of
 from dro_gait.robust.wasserstein import smoothed_dual
-from dro_gait.terrain.support import support_of
+from dro_gait.storage.log import Labels, checked_log
 from dro_gait.training import descent
 from dro_gait.training.device import threads_for
 from dro_gait.training.geometry import geometry_of
@@ -16,6 +21,9 @@ from fake_cuda import FakeCuda
 from logs import columns, problem_of, two_gaits
 
 RESULTS_OF_TRAINING = {
+    "outcomes.clusters.k_means",
+    "outcomes.support._groups",
+    "outcomes.support._on_clusters",
     "training.radii.choose_radii",
     "training.radii.between_runs",
     "training.learning.learn",
@@ -59,22 +67,48 @@ def test_train_and_evaluate_stay_on_the_device(cuda, classes, settings):
     with cuda() as evaluating:
         scores = evaluate(policy, *data, run=walks.run, device="cuda")
 
-    # The host waits for the radii and the finished policy, and never for a step or a round.
-    assert set(training.reads) == RESULTS_OF_TRAINING
+    # The host waits for the support, the radii and the policy, and never for a step or a round.
+    assert set(training.reads) <= RESULTS_OF_TRAINING
     assert training.reads.total() < 30
-    assert not [name for name in evaluating.reads if name.startswith("outcomes.")]
-    if "gradient" not in settings:
-        assert not {"training.descent.descend", "training.learning.full"} & set(training.uploads)
+    in_each_step = {"training.descent.descend", "training.learning.full", "robust.sampled.sample"}
+    assert not in_each_step & set(training.uploads)
+    fitting = {name for name in evaluating.reads if name.startswith(("outcomes.", "robust."))}
+    assert fitting <= RESULTS_OF_TRAINING | {"robust.search.best_plan"}
+    # One wait for each batch of balls: all rivals, all gaps, and the policy at four more scales.
+    assert evaluating.reads["robust.search.best_plan"] <= 6
     on_cpu = evaluate(policy, *data, run=walks.run, device="cpu")
     assert scores.worst_case_cost == pytest.approx(on_cpu.worst_case_cost)
     assert scores.held_out_cost.high == pytest.approx(on_cpu.held_out_cost.high)
+    for there, here in zip(scores.fixed, on_cpu.fixed, strict=True):
+        assert (there.worst_case_cost, there.gap) == pytest.approx((here.worst_case_cost, here.gap))
+
+
+@pytest.mark.parametrize("classes", [4, 6])
+@pytest.mark.parametrize("speed", [False, True])
+def test_a_gpu_chooses_for_each_row_what_the_robot_would(cuda, classes, speed):
+    """The second log is wider than the first, so some of its ground and speeds are unfamiliar."""
+    walks, rng = random_world(classes, 3, seed=1).walk(0, 900), np.random.default_rng(0)
+    _, gait, outcomes = columns(walks)
+    narrow, wide = (rng.dirichlet(np.full(classes, each), 900) for each in (8, 0.5))
+    slow, fast = ({"speed": top * rng.random(900)} if speed else {} for top in (1, 1.5))
+    settings = {"safe_gait": str(gait[0]), "max_fall_rate": 0.5}
+    policy = train(narrow, gait, outcomes, context=slow, settings=settings | {"device": "cpu"})
+    log = checked_log(wide, Labels.of(gait), None, outcomes | fast, policy.settings)
+    with cuda() as device:
+        problem = problem_for(policy, log, replace(policy.settings, device="cuda"))
+        chosen = on_logged_rows(policy, problem).tolist()
+    assert not device.reads["evaluation.choosers.on_logged_rows"]
+    assert device.uploads["evaluation.choosers.on_logged_rows"] > len(policy.layers)
+    assert np.array(problem.gaits)[chosen].tolist() == policy.select(wide, fast).tolist()
+    assert len(set(chosen)) > 1
 
 
 @pytest.mark.parametrize("classes", [4, 6])
 def test_the_backward_pass_stays_on_the_device_too(classes):
     """A meta tensor refuses to meet a CPU tensor, and has no value to read back."""
     meta = torch.device("meta")
-    support = support_of(np.random.default_rng(0).dirichlet(np.ones(classes), 50), classes)
+    rows = np.random.default_rng(0).dirichlet(np.ones(classes), 50)
+    support = support_of(rows, classes, torch.as_tensor(rows))
     points = torch.as_tensor(support.space.points, device=meta)
     costs = points.new_empty(3, len(points))
     network = Network(classes, 3, "network", torch.Generator(), meta)

@@ -25,14 +25,14 @@ def test_from_either_start_the_network_nears_the_optimum_and_the_truth(classes, 
     worst = WorstCases(problem)
     for schedule in {descent.FROM_RANDOM, descent.schedule_for(problem.settings, 5000, gaits)}:
         policy = learn(problem, schedule=schedule)
-        assert 0 <= worst.gap(served(policy, problem)) < 0.01
+        assert 0 <= worst.gaps([served(policy, problem)])[0] < 0.01
 
     costs = world.cost(walks.terrain)
     chosen = np.searchsorted(world.gaits, policy.select(walks.terrain))
     truth = costs[np.arange(len(costs)), chosen].mean()
     expected = policy.cost_model.expected[policy.lookup(walks.terrain)].mean()
     assert expected == pytest.approx(truth, rel=0.06)
-    assert truth < worst.bound(served(policy, problem))
+    assert truth < worst.bounds([served(policy, problem)])[0]
 
 
 def test_the_network_has_little_regret_on_any_terrain():

@@ -4,10 +4,13 @@ import math
 from dataclasses import dataclass, field
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from dro_gait.arrays import Floats, Indices
+from dro_gait.outcomes.clusters import group_means, k_means, locate, nearest
 from dro_gait.terrain.lattice import MAX_CLASSES, Lattice
-from dro_gait.terrain.scatter import Scatter, centroids, cluster, squared_offsets
+from dro_gait.terrain.scatter import Scatter
 
 CLUSTERS = 256
 """About as many as the 286 groups of four classes, so that the outcome model costs the same."""
@@ -30,8 +33,10 @@ class Support:
     """The mean squared distance from the rows to the points that stand for them."""
     centres: Floats
     """A few hundred groups of similar rows at most, on which outcomes are pooled."""
-    group: Indices
-    """Each row's centre."""
+    sizes: Floats
+    """The number of rows in each group."""
+    group: Tensor
+    """Each row's centre, in 32 bits on the training device."""
     blends: Indices = field(default_factory=lambda: np.zeros((0, 0), np.intp))
     """On clusters, (centres, directions): the points that are each centre's nearest blends."""
 
@@ -50,28 +55,40 @@ class Support:
         return (radius + math.sqrt(self.snapping)) ** 2
 
 
-def support_of(rows: Floats, classes: int) -> Support:
+def support_of(rows: Floats, classes: int, on_device: Tensor) -> Support:
     """Returns the support of (rows, columns) inputs, which hold fractions and then scaled context.
 
     It is a lattice for up to four classes with no context, and clusters and their blends otherwise.
+    `on_device` holds the same rows on the training device.
     """
     if classes < rows.shape[1] or classes > MAX_CLASSES:
-        return _on_clusters(rows, classes)
-    lattice = Lattice(classes, _DIVISIONS[classes])
-    groups = Lattice(classes, _GROUP_DIVISIONS[classes]).locate(rows)
-    return Support(lattice, *lattice.spread(rows), *centroids(rows, groups))
+        return _on_clusters(on_device, classes)
+    lattice, coarse = (Lattice(classes, each[classes]) for each in (_DIVISIONS, _GROUP_DIVISIONS))
+    groups = _groups(on_device, locate(coarse, on_device), len(coarse.points))
+    weights, snapping = lattice.spread(rows)
+    return Support(lattice, weights, snapping, *groups)
 
 
-def _on_clusters(rows: Floats, classes: int) -> Support:
+def _on_clusters(rows: Tensor, classes: int) -> Support:
     """The points are the centres, then their blends by (step, direction, centre), then corners."""
-    centres, group = cluster(rows, CLUSTERS)
+    centres, sizes, group = _groups(rows, nearest(rows, k_means(rows, CLUSTERS)), CLUSTERS)
     axes = np.eye(rows.shape[1])
     context = centres * axes[classes:].sum(0)
     ends = [context + pure for pure in axes[:classes]]
     ends += [np.where(axis, end, centres) for axis in axes[classes:] for end in (0, 1)]
     blends = [(1 - step) * centres + step * end for step in _BLENDS for end in ends]
     points = np.concatenate([centres, *blends, context.mean(0) + axes[:classes]])
-    weights = np.bincount(group, minlength=len(points)) / len(rows)
-    snapping = float(squared_offsets(rows, centres, group).mean())
-    nearest = len(centres) + np.arange(len(ends) * len(centres)).reshape(len(ends), -1).T
-    return Support(Scatter(points), weights, snapping, centres, group, nearest)
+    weights = np.pad(sizes / len(rows), (0, len(points) - len(sizes)))
+    # Each centre is its rows' mean, so their variance around it is a difference of squares.
+    scatter = float(torch.linalg.vector_norm(rows)) ** 2 - sizes @ (centres**2).sum(1)
+    first = len(centres) + np.arange(len(ends) * len(centres)).reshape(len(ends), -1).T
+    snapping = max(0.0, float(scatter)) / len(rows)
+    return Support(Scatter(points), weights, snapping, centres, sizes, group, first)
+
+
+def _groups(rows: Tensor, group: Tensor, count: int) -> tuple[Floats, Floats, Tensor]:
+    """The mean and the size of each group that has rows, and the rows' groups renumbered."""
+    means, sizes = group_means(rows, group, count)
+    numbers = (sizes > 0).cumsum(0, dtype=torch.int32) - 1
+    held = (counts := sizes.numpy(force=True)) > 0
+    return means.numpy(force=True)[held], counts[held], numbers.index_select(0, group)
