@@ -1,6 +1,7 @@
 """Checks `train` and `evaluate` on CUDA against the CPU, and times both. It needs no ROS."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -19,7 +20,8 @@ _PART = 250_000
 def log_of(rows: int, classes: int, gaits: int):
     """The arguments of `train`, and each row's run."""
     world, starts = random_world(classes, gaits, seed=303), range(0, rows, _PART)
-    parts = [world.walk(start, min(_PART, rows - start)) for start in starts]
+    with ThreadPoolExecutor() as pool:
+        parts = list(pool.map(lambda start: world.walk(start, min(_PART, rows - start)), starts))
     terrain, gait = (
         np.concatenate([getattr(p, name) for p in parts]) for name in ("terrain", "gait")
     )

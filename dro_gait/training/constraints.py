@@ -18,8 +18,8 @@ def allowed_gaits(
     """Returns (..., gaits, points): the tried gaits whose upper limit is under `max_fall_rate`.
 
     Where there is none, it is the gait that falls least, and any that the data cannot tell from
-    it. Where no gait was tried, it is the safe one. The safe gait needs no proof: it is allowed
-    unless it is expected to be over the limit.
+    it and that is expected to be under the limit. Where no gait was tried, it is the safe one. The
+    safe gait needs no proof: it is allowed unless it is expected to be over the limit.
 
     Args:
         tried: (gaits, points), where a gait's rows can speak for the ground.
@@ -30,8 +30,8 @@ def allowed_gaits(
     if falls is None:
         return usable
     pool = usable | safe
-    least = falls.high.masked_fill(~pool, torch.inf).amin(-2, keepdim=True)
-    steadiest = pool & (falls.chance <= least) & (falls.high <= AS_WELL_KNOWN * least)
+    well_known = pool & (falls.high <= AS_WELL_KNOWN * _least(falls.high, pool))
+    steadiest = well_known & (falls.chance <= _least(falls.chance, well_known).clamp(max_fall_rate))
     shown = _first_of(usable & (falls.high <= max_fall_rate), steadiest)
     return shown | safe & (falls.chance <= max_fall_rate)
 
@@ -63,8 +63,13 @@ def explorable(falls: Risk, rows: Tensor, max_fall_rate: float) -> Tensor:
     evidence = falls.unannounced - imagined[..., 0]
     if margin := falls.margin:
         evidence = evidence + hazards.mean[..., :1] * margin.chance(-margin.estimate.error)
-    lowest = evidence.masked_fill(rows < _FIRST_TRIES, torch.inf).amin(0, keepdim=True)
+    lowest = _least(evidence, rows >= _FIRST_TRIES)
     return (evidence <= (AS_WELL_KNOWN * lowest).clamp(min=max_fall_rate)) | (rows < _FIRST_TRIES)
+
+
+def _least(values: Tensor, gaits: Tensor) -> Tensor:
+    """At each point, the lowest value among these gaits."""
+    return values.masked_fill(~gaits, torch.inf).amin(-2, keepdim=True)
 
 
 def _first_of(*preferences: Tensor) -> Tensor:

@@ -105,6 +105,14 @@ def test_gaits_are_allowed_by_the_learners_rule(safe):
         assert set(allowed) == set(np.flatnonzero(expected[:, point]))
 
 
+@pytest.mark.parametrize(
+    ("chances", "expected"),
+    [([0.004, 0.009], [0, 1]), ([0.004, 0.012], [0]), ([0.016, 0.015], [1])],
+)
+def test_a_gait_expected_over_the_limit_runs_only_if_none_falls_less(chances, expected):
+    assert _allowed([0, 1], None, chances, [0.02, 0.025], 0.01) == (expected, True)
+
+
 def test_with_no_updates_it_answers_as_the_policy_does(example):
     terrain = np.vstack([np.random.default_rng(0).dirichlet([0.3] * 4, 500), [np.nan] * 4])
     adaptive = AdaptivePolicy(example)

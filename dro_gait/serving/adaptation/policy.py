@@ -197,8 +197,10 @@ def _allowed(
     )
     if over := not allowed:
         pool = usable + safes
-        least = min([highs[gait] for gait in pool])
-        allowed = [g for g in pool if chances[g] <= least and highs[g] <= AS_WELL_KNOWN * least]
+        widest = AS_WELL_KNOWN * min([highs[gait] for gait in pool])
+        well_known = [gait for gait in pool if highs[gait] <= widest]
+        most = max(limit, min([chances[gait] for gait in well_known]))
+        allowed = [gait for gait in well_known if chances[gait] <= most]
     if safe is not None and chances[safe] <= limit:
         allowed.append(safe)
     return allowed, over
