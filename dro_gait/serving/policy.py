@@ -113,6 +113,7 @@ class Policy:
 
     def choose(self, inputs: Floats) -> Indices:
         """Returns the index of the served gait for each row of fractions and scaled context."""
+        inputs = np.ascontiguousarray(inputs)
         point, choice = self.space.locate(inputs), np.empty(len(inputs), np.intp)
         for rows in (slice(start, start + _CHUNK) for start in range(0, len(inputs), _CHUNK)):
             choice[rows] = self._preferred(inputs[rows], point[rows])
@@ -139,9 +140,11 @@ class Policy:
 
     def _preferred(self, inputs: Floats, point: Indices) -> Indices:
         (weights, bias), *later = self._weights
-        scores = inputs.dot(weights) + bias
+        scores = inputs.dot(weights)
+        scores += bias
         for weights, bias in later:
-            scores = np.maximum(scores, _ZERO).dot(weights) + bias
+            scores = np.maximum(scores, _ZERO, out=scores).dot(weights)
+            scores += bias
         scores += self.handicaps[point]
         if self.baseline and self.departures is not None:
             ruled = self._baseline_gaits[self.baseline.choose(self.ranges.unscale(inputs))]
@@ -189,5 +192,7 @@ def observations_of(
     except (KeyError, ValueError):
         names = ", ".join(settings.context)
         raise DroGaitError(f"`context` needs {names}, for each terrain") from None
+    if not numbers:
+        return fractions, usable
     observations = np.column_stack([fractions, *numbers])
     return observations, usable & np.isfinite(observations).all(1)

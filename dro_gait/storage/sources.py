@@ -111,4 +111,5 @@ def read_observations(path: Path, settings: ObservationSettings) -> Floats:
     from dro_gait.storage.tables.observations import open_table, terrain_of
 
     table = open_table(path, settings)
-    return np.hstack([terrain_of(table, settings), table.matrix(settings.context)])
+    terrain = terrain_of(table, settings)
+    return np.hstack([terrain, table.matrix(settings.context)]) if settings.context else terrain
