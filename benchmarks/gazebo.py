@@ -20,9 +20,11 @@ from dro_gait.storage.sources import read_records
 from dro_gait.training.learning import learn
 from dro_gait.training.problem import formulate
 
-ROWS, TRAILS, SEED = 1000, 12, 1000
+ROWS, TRAILS, SEED = 1000, 25, 1000
 LOWER_LIMIT = 0.4
 """Two thirds of the real tilt limit: the margin that an engineer can add with no ambiguity set."""
+LOOSER_RATE = 0.02
+"""Twice the default `max_fall_rate`, to show what that limit costs and buys."""
 
 
 def trained_contenders():
@@ -35,7 +37,12 @@ def trained_contenders():
         f"erm, limit {LOWER_LIMIT}": {"method": "erm", "outcomes.tilt.limit": LOWER_LIMIT},
         "kl": {"method": "kl"},
     }
-    return {"default": Served(default, adapts=True), "adaptation off": Served(default)} | {
+    looser = learn(formulate(log, Settings(max_fall_rate=LOOSER_RATE)))
+    return {
+        "default": Served(default, adapts=True),
+        "adaptation off": Served(default),
+        f"max_fall_rate {LOOSER_RATE}": Served(looser, adapts=True),
+    } | {
         name: Served(learn(formulate(log, Settings.parse(price | given))))
         for name, given in rivals.items()
     }
