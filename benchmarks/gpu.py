@@ -1,18 +1,26 @@
 """Checks `train` and `evaluate` on CUDA against the CPU, and times both. It needs no ROS."""
 
+import argparse
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
 
 from benchmarks.markdown import print_table
-from benchmarks.peers.rows import HEADER, RUNS, faster
+from benchmarks.peers.rows import HEADER, RUNS, faster, with_range
+from benchmarks.processes import measure
 from benchmarks.world import random_world
 from dro_gait import evaluate, train
+from dro_gait.storage.log import Labels
+from dro_gait.storage.tables.writing import as_parquet
 
 TARGET = 10
+LOGS = [(10**power, *shape) for shape in ((4, 3), (12, 32)) for power in (4, 6, 7)]
+"""The rows, classes and gaits on which whole commands are timed."""
 _PART = 250_000
 """Rows that are drawn at once, since drawing one takes several numbers for each gait."""
 
@@ -51,12 +59,34 @@ def compare(device: str, rows: int, classes: int, gaits: int, runs: int):
         yield faster(work, *sides, "our CPU path", TARGET, runs)
 
 
-def main(device="cuda", rows=10_000_000, classes=12, gaits=32, runs=RUNS) -> None:
-    print_table(HEADER, compare(device, rows, classes, gaits, runs))
+def whole_command(device: str, rows: int, classes: int, gaits: int, runs: int) -> list[str]:
+    """Times `dro-gait train` as a process, which pays for starting CUDA. `auto` goes by this."""
+    (terrain, gait, outcomes), run = log_of(rows, classes, gaits)
+    names = random_world(classes, gaits, seed=0).terrains
+    labels = {"gait": Labels.of(gait), "run": Labels.of(run)}
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder, "walks.parquet")
+        table.write_bytes(as_parquet(dict(zip(names, terrain.T, strict=True)) | labels | outcomes))
+        options = f"--terrains={','.join(names)}", f"-o={folder}/policy.npz"
+        command = [sys.executable, "-m", "dro_gait", "train", str(table), *options, "--device"]
+        times = [[measure([*command, d])[0] for d in (device, "cpu")] for _ in range(runs)]
+    return [f"{rows:,}, {classes}, {gaits}", *map(with_range, zip(*times, strict=True))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=["calls", "commands"])
+    parser.add_argument("--runs", type=int, default=RUNS)
+    options = parser.parse_args()
+    if not torch.cuda.is_available():
+        sys.exit(f"torch {torch.__version__} finds no CUDA device, so there is nothing to check")
+    print(f"{torch.cuda.get_device_name()}, beside {torch.get_num_threads()} CPU threads\n")
+    if options.only != "commands":
+        print_table(HEADER, compare("cuda", *LOGS[-1], options.runs))
+    if options.only != "calls":
+        rows = (whole_command("cuda", *log, options.runs) for log in LOGS)
+        print_table(["`dro-gait train`, seconds", "CUDA", "CPU"], rows)
 
 
 if __name__ == "__main__":
-    if not torch.cuda.is_available():
-        sys.exit(f"torch {torch.__version__} finds no CUDA device, so there is nothing to check")
-    print(torch.cuda.get_device_name(), "\n")
     main()

@@ -147,10 +147,9 @@ def test_cuda_agrees_with_the_cpu(classes):
 
 def test_the_gpu_check_runs_with_the_cpu_in_the_gpu_s_place(capsys, monkeypatch):
     monkeypatch.setattr(gpu, "_PART", 200)
-    gpu.main("cpu", rows=500, classes=3, gaits=2, runs=1)
-    printed = capsys.readouterr()
-    assert printed.out.count("times faster") == 2
-    assert "a seeded training repeats" in printed.err
+    rows = list(gpu.compare("cpu", rows=500, classes=3, gaits=2, runs=1))
+    assert str(rows).count("times faster") == 2
+    assert "a seeded training repeats" in capsys.readouterr().err
 
 
 def test_a_small_log_trains_on_one_thread_and_gives_the_others_back():
