@@ -11,6 +11,8 @@ that arise by chance have Poisson counts, of which no value over 1 holds more th
 _FEWEST = 8
 """Fewer distinct rows than this can all have one count by chance."""
 _MOST_LOGGERS = 4
+_CHUNK = 2**14
+"""Rows that are hashed at once, so that they stay in a CPU's cache from column to column."""
 
 
 def copies(log: Log) -> Mask:
@@ -36,9 +38,12 @@ def copies(log: Log) -> Mask:
 def _keys(log: Log) -> np.ndarray:
     """Equal rows get equal keys, and two others do with a chance of about 2⁻⁶⁴."""
     keys = log.gait.codes.astype(np.uint64)
-    for column in (*log.terrain.T, *log.context.T, *log.outcomes.values()):
-        if column.strides[0]:  # A constant column tells no rows apart.
-            keys ^= keys >> np.uint64(29)
-            keys *= np.uint64(0x9E3779B97F4A7C15)
-            keys += np.asarray(column, np.float64).view(np.uint64)
+    columns = *log.terrain.T, *log.context.T, *log.outcomes.values()
+    varying = [column for column in columns if column.strides[0]]
+    for rows in (slice(start, start + _CHUNK) for start in range(0, len(keys), _CHUNK)):
+        part = keys[rows]
+        for column in varying:
+            part ^= part >> np.uint64(29)
+            part *= np.uint64(0x9E3779B97F4A7C15)
+            part += np.asarray(column[rows], np.float64).view(np.uint64)
     return keys

@@ -193,10 +193,11 @@ def checked_observations(
         total = terrain @ np.ones(terrain.shape[1])
     # A row is stored as whole ground, so it may miss its sum by rounding and no more.
     off = (abs(total - 1) > 0.101) & (abs(total - 100) > 10.1)
-    refuse(
-        ~usable & ~(off & (total > 0) & np.isfinite(total) & ~(terrain < 0).any(1)),
-        lambda row: f"bad terrain: {fault(terrain[row].tolist(), terrain.shape[1])}",
-    )
+    if not usable.all():
+        refuse(
+            ~usable & ~(off & (total > 0) & np.isfinite(total) & ~(terrain < 0).any(1)),
+            lambda row: f"bad terrain: {fault(terrain[row].tolist(), terrain.shape[1])}",
+        )
     refuse(
         off,
         lambda row: (

@@ -38,8 +38,13 @@ def normalise(rows: Floats) -> tuple[Floats, Mask]:
     """
     with np.errstate(all="ignore"):
         total = rows @ np.ones(rows.shape[1])
-        known = np.where((rows > _LARGEST_FRACTION).any(1), total / 100, total)
-        usable = np.isfinite(total) & (known >= LEAST_KNOWN) & ~(rows < 0).any(1)
+        known = np.where(_in_row(rows > _LARGEST_FRACTION), total / 100, total)
+        usable = np.isfinite(total) & (known >= LEAST_KNOWN) & ~_in_row(rows < 0)
         fractions = rows / total[:, None]
     fractions[~usable] = 1 / rows.shape[1]
     return fractions, usable
+
+
+def _in_row(cells: Mask) -> Mask | np.bool_:
+    """Most logs have no such cell at all, which is ten times quicker to see."""
+    return cells.any() and np.asarray(cells.any(1))
