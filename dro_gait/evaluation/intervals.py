@@ -20,7 +20,8 @@ class Interval:
     high: float
 
     def __format__(self, sign: str) -> str:
-        return f"{self.estimate:{sign}#.3g} ± {self.high - self.estimate:#.2g}"
+        parts = f"{self.estimate:{sign}#.3g}", f"{self.high - self.estimate:#.2g}"
+        return " ± ".join(part.rstrip(".") for part in parts)
 
 
 def effective_runs(sizes: Indices | Floats) -> float:
