@@ -9,7 +9,7 @@ from torch import Tensor
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _GPU_ROUNDS = 32
-"""The rounds that a GPU takes before the host looks. A ball of terrains needs 10 to 25."""
+"""The rounds that a GPU takes before the host looks. A ball of terrains needs about 15."""
 
 
 class Optimum(NamedTuple):
