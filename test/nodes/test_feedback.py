@@ -4,6 +4,7 @@ import itertools
 from pathlib import Path
 
 import numpy as np
+import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 
 from benchmarks.player import player
@@ -29,6 +30,7 @@ def decide_along(sandbox, messages, settings, nodes=("selector",)):
     return [values for values in map(values_of, decisions) if values["terrain"]]
 
 
+@pytest.mark.slow
 def test_exploration_draws_by_distance_and_pauses_after_a_fall(sandbox):
     down, waiting = Phase(1, speed=0, tilt=1.5), Phase(0.5, speed=0)
     phases = [Phase(2.5, speed=2.0), down, waiting, Phase(1.5, speed=2.0)]

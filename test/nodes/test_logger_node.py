@@ -82,6 +82,7 @@ def test_a_full_disk_loses_no_row(sandbox, path):
     assert dataset.read(path, Settings()).log.outcomes["energy"].tolist() == list(range(1, 301))
 
 
+@pytest.mark.slow
 def test_a_first_log_by_exploration_with_best_effort_costs(sandbox, path):
     gaits = ["crawl", "pace", "trot"]
     sandbox.start("logger", {"dataset": str(path)})
@@ -127,6 +128,7 @@ def test_context_reaches_the_dataset_and_its_absence_gives_the_safe_gait(sandbox
     assert dataset.read(path, Settings(context=("speed",))).log.context == pytest.approx(0.75)
 
 
+@pytest.mark.slow
 def test_a_moved_dataset_is_reopened_a_second_logger_stands_down_and_lost_rows_fail(sandbox, path):
     process = sandbox.start("logger", {"dataset": str(path)})
     walk = walker(sandbox)

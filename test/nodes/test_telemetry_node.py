@@ -99,6 +99,7 @@ def test_the_doctor_passes_a_sound_robot_with_a_fast_clock_which_the_selector_su
     sandbox.wait(lambda: any(0 < d.header.stamp.sec < 20 for d in decisions), "sim time")
 
 
+@pytest.mark.slow
 def test_the_doctor_names_each_fault_and_its_fix(sandbox):
     messages = []
     for sent in walk([Phase(20, terrain=(1, 0, 0))], rate=10):
@@ -136,6 +137,7 @@ def test_the_logger_does_not_start_on_energy_that_was_measured_another_way(sandb
     assert "would mix energy from 'joints' with" in sandbox.output("logger")
 
 
+@pytest.mark.slow
 def test_the_doctor_and_the_logger_find_the_same_faults_between_streams(sandbox, tmp_path):
     messages = list(walk([Phase(30, speed=1.0)]))
     for _, topic, message in messages:

@@ -92,6 +92,7 @@ def test_exploration_stops_drawing_a_gait_where_it_nearly_falls(sandbox, tmp_pat
     sandbox.wait(lambda: outcomes.publish(report) or ask(SAND)["gait"] == "trot", "draw on sand")
 
 
+@pytest.mark.slow
 def test_the_demo(tmp_path, example):
     lines = []
     run_demo(tmp_path, lines.append)
@@ -102,6 +103,7 @@ def test_the_demo(tmp_path, example):
     assert answers["a blind camera"] == "crawl"
 
 
+@pytest.mark.slow
 def test_a_worse_candidate_is_refused_and_automatic_promotion_never_undoes_a_rollback(
     sandbox, rule, walks
 ):
