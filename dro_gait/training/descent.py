@@ -25,6 +25,9 @@ _COVERAGE = 0.25
 # The rest were set for the smallest gap to the tabular optimum, on random worlds of each size.
 _WARM_UP = 0.1
 _LOG_BARRIER = 0.15
+_LARGEST_GRADIENT = 0.1
+"""The norm to which gradients are clipped. One spike could otherwise throw a settled policy into a
+saturated softmax, from which no gradient leads back."""
 _FEWEST_POINTS, _MOST_GAITS = 500, 8
 _CONTESTED = 0.3
 """The regret up to which a gait's score matters to a warm start."""
@@ -124,6 +127,9 @@ class _Adam:
 
     def step(self, objective: Tensor, rate: float) -> None:
         gradients = list(torch.autograd.grad(objective, self._parameters))
+        norm = torch.stack([gradient.norm() for gradient in gradients]).norm()
+        excess = (norm / _LARGEST_GRADIENT).clamp(min=1)
+        gradients = [gradient / excess for gradient in gradients]
         with torch.no_grad():
             adam(
                 *(self._parameters, gradients, self._means, self._squares, [], self._steps),

@@ -35,6 +35,19 @@ def test_from_either_start_the_network_nears_the_optimum_and_the_truth(classes, 
     assert truth < worst.bounds([served(policy, problem)])[0]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("gradient", ["full", "sampled"])
+def test_no_seed_throws_the_descent_off_the_optimum_at_a_cliff(gradient):
+    """Unclipped gradients lose the optimum here on about one seed in ten."""
+    data = two_gaits(lambda rough: 0.15 + 0.41 * rough)
+    for seed in range(13):
+        problem = problem_of(*data, gradient=gradient, seed=seed)
+        policy = learn(problem)
+        costs = np.where(policy.allowed, policy.worst_costs, np.inf)
+        chosen = costs[np.arange(len(costs)), policy.choose(problem.points)]
+        assert chosen.mean() < 1.01 * costs.min(1).mean(), f"seed {seed}"
+
+
 def test_the_network_has_little_regret_on_any_terrain():
     policy = train(*columns(random_world(4, 5, seed=12).walk(0)))
     costs = np.where(policy.allowed, policy.worst_costs, np.inf)
