@@ -53,6 +53,7 @@ def test_a_real_gain_gets_a_yes_with_the_true_difference_in_its_interval():
         assert fixed.held_out_difference.low < truth < fixed.held_out_difference.high < 0
 
 
+@pytest.mark.slow
 def test_gaits_that_are_alike_get_no_yes_though_the_policy_has_seen_the_rows():
     assert not any(judged(walks(300, seed=seed, gain=0)).deploy for seed in range(6))
 

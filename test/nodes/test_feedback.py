@@ -46,6 +46,7 @@ def test_exploration_draws_by_distance_and_pauses_after_a_fall(sandbox):
     ]
 
 
+@pytest.mark.slow
 def test_a_gait_lasts_until_odometry_has_taken_the_feet_past_its_ground(sandbox, tmp_path):
     (rules := tmp_path / "rules.csv").write_text("rock,gait\n>0.5,climb\n,trot\n")
     rock, sand = {"terrain": (0, 0, 0, 1)}, {"terrain": (1, 0, 0, 0)}
@@ -82,6 +83,7 @@ def test_it_adapts_to_telemetry_by_default_and_the_logger_stores_the_shift(sandb
     assert min(served) - 1e-6 <= last <= max(served) + 1e-6
 
 
+@pytest.mark.slow
 def test_it_adapts_to_reported_outcomes_without_torch_and_says_when_they_stop(sandbox):
     process = sandbox.start("selector", {"policy": "example", "adapt": {"timeout": 1.0}})
     ask, outcomes = asker(sandbox), sandbox.publisher(DiagnosticArray, "outcome")

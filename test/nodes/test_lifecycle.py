@@ -53,6 +53,7 @@ def test_without_autostart_it_waits_for_a_lifecycle_manager(sandbox):
     assert gaits[0].data == "crawl"
 
 
+@pytest.mark.slow
 def test_a_second_selector_stands_down_but_a_restart_after_a_kill_does_not(sandbox):
     first = sandbox.start("selector")
     sandbox.wait(lambda: "selector" in sandbox.diagnostics, "selector")

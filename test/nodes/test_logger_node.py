@@ -68,6 +68,7 @@ def test_rows_wait_while_the_file_is_locked_and_bad_ones_are_counted(sandbox, pa
     assert dataset.read(path, Settings()).log.outcomes["energy"].tolist() == [1, 3]
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_no_row(sandbox, path):
     process = sandbox.start("logger", {"dataset": str(path)})
     walk = walker(sandbox)
@@ -106,6 +107,7 @@ def test_a_first_log_by_exploration_with_best_effort_costs(sandbox, path):
     assert log.propensity == pytest.approx(1 / 3)
 
 
+@pytest.mark.slow
 def test_context_reaches_the_dataset_and_its_absence_gives_the_safe_gait(sandbox, path):
     sandbox.start("logger", {"dataset": str(path), "context": ["speed"]})
     sandbox.start("selector", {"policy": "example", "context": ["speed"]})

@@ -15,6 +15,7 @@ SAND = (1, 0, 0, 0)
 
 
 @pytest.mark.parametrize("qos", [LOSSLESS, best_effort(1)])
+@pytest.mark.slow
 def test_an_override_wins_survives_a_kill_and_is_released(sandbox, qos):
     gaits = sandbox.record(String, "gait", LATCHED)
 

@@ -27,6 +27,7 @@ def telemetry(phases, start=START):
             yield sent
 
 
+@pytest.mark.slow
 def test_recorded_images_become_fractions(tmp_path):
     frames = (
         Sent(START + t, "cam/compressed", image_message(frame(name, 50), START + t, True))

@@ -22,6 +22,7 @@ FAST = Phase(1.5, speed=2.0)
 
 
 @pytest.mark.parametrize("qos", [LOSSLESS, best_effort(500)])
+@pytest.mark.slow
 def test_the_live_logger_and_its_bag_give_the_same_rows_once(sandbox, run, tmp_path, qos):
     phases = [Phase(2.05, speed=2.0), Phase(1.5, "pace", 2.0, 90), Phase(0.5, "pace", tilt=1.2)]
     messages, path = list(walk(phases, rate=200)), tmp_path / "live.db"
@@ -48,6 +49,7 @@ def test_the_live_logger_and_its_bag_give_the_same_rows_once(sandbox, run, tmp_p
     assert "Added 0 rows" in run("import", bag, "-o", path)[1]
 
 
+@pytest.mark.slow
 def test_a_segment_open_at_a_kill_is_shown_and_not_trained_on(sandbox, tmp_path):
     settings = {"dataset": str(path := tmp_path / "live.db")}
     process = sandbox.start("logger", settings)
@@ -80,6 +82,7 @@ def doctor(sandbox, messages, meanwhile=lambda sent: None, seconds=1):
         return process.wait(), process.stdout.read()
 
 
+@pytest.mark.slow
 def test_the_doctor_passes_a_sound_robot_with_a_fast_clock_which_the_selector_survives(sandbox):
     sandbox.start("selector", {"policy": "example", "use_sim_time": True})
     decisions = sandbox.record(DiagnosticArray, "decision")
@@ -156,6 +159,7 @@ def test_the_doctor_and_the_logger_find_the_same_faults_between_streams(sandbox,
     assert twist in sandbox.output("logger")
 
 
+@pytest.mark.slow
 def test_one_topic_serves_as_odometry_and_as_tilt_as_on_spot(sandbox, tmp_path):
     messages = list(walk([FAST, Phase(0.6, tilt=1.2)]))
     for imu, odom in zip(

@@ -44,6 +44,7 @@ def start_robot(sandbox, rules, **settings):
     return node, expect
 
 
+@pytest.mark.slow
 def test_frames_become_gaits_and_a_stall_gives_the_safe_one(sandbox):
     settings = {"terrains": list(CLASSES), "camera": {"model": str(model())}}
     rules = "sand,gravel,gait\n>50%,,trot\n,>50%,climb\n,,crawl\n"

@@ -73,6 +73,7 @@ def test_a_worker_that_a_library_ends_is_quoted(sandbox, walks, tmp_path, monkey
     )
 
 
+@pytest.mark.slow
 def test_exploration_stops_drawing_a_gait_where_it_nearly_falls(sandbox, tmp_path, run):
     rng, lines = random.Random(0), ["sand,gravel,mud,rock,gait,energy,tilt"]
     for row in range(120):

@@ -117,6 +117,7 @@ def card(page, name):
     return {text.split("\n")[0]: float(text.split("\n")[1].split()[0]) for text in entries}
 
 
+@pytest.mark.slow
 def test_the_example_s_first_screen_is_plain_and_has_evaluate_s_verdict(run, report):
     page = report("example", EXAMPLE_LOG)
     printed = " ".join(run("evaluate", "example", EXAMPLE_LOG)[1].split())
@@ -147,6 +148,7 @@ def test_the_example_s_first_screen_is_plain_and_has_evaluate_s_verdict(run, rep
     assert swatch.evaluate("each => getComputedStyle(each).printColorAdjust") == "exact"
 
 
+@pytest.mark.slow
 def test_a_terrain_can_be_typed_slid_and_tapped(report, example, answers_as_select):
     page = report("example", EXAMPLE_LOG)
     assert len(answers_as_select(page, "example")) > 1
@@ -211,6 +213,7 @@ def test_rules_on_slope_and_roughness_get_true_figures(run, report, hills, answe
     assert answers_as_select(page, "rules.csv", *SLOPE, **ground) == {"crawl", "trot"}
 
 
+@pytest.mark.slow
 def test_departures_and_bans_are_shown_and_obeyed(run, report, hills, answers_as_select, tmp_path):
     (tmp_path / "old.yaml").write_text(HILLS + "forbid: ['Trot if Roughness > 0.04']")
     (tmp_path / "new.yaml").write_text("forbid: ['trot if roughness < 0.01']")

@@ -145,6 +145,7 @@ def test_cuda_agrees_with_the_cpu(classes):
     assert len(list(gpu.compare("cuda", rows=5000, classes=classes, gaits=4, runs=1))) == 2
 
 
+@pytest.mark.slow
 def test_the_gpu_check_runs_with_the_cpu_in_the_gpu_s_place(capsys, monkeypatch):
     monkeypatch.setattr(gpu, "_PART", 200)
     rows = list(gpu.compare("cpu", rows=500, classes=3, gaits=2, runs=1))
